@@ -66,7 +66,7 @@ fn run_live(mut visit: Simulation, memory: &Memory) -> (Vec<Overlay>, Option<Mem
     let (mut pipeline, mut overlays) = (Pipeline::new(visit.camera(), None, Settings::default()), Vec::new());
     let (keep, kept) = mpsc::channel();
     let scout = Scout::new(visit.camera(), catalogue(memory), DEFAULT_RANGE_M);
-    pipeline.discover(scout, None, Box::new(move |memory| keep.send(memory).unwrap()));
+    pipeline.discover(scout, Box::new(move |memory| keep.send(memory).unwrap()));
     let stats = replay(&mut visit, &mut pipeline, |_, overlay| {
         overlays.push(overlay.clone());
         Ok(())

@@ -14,7 +14,7 @@ use crate::pipeline::Pipeline;
 use crate::runtime::replay;
 use crate::sensor::Source;
 use crate::sim::{Rig, Score, Simulation, Unit, Walk, demo_layout};
-use crate::teach::{self, teach};
+use crate::teach::{self, Material, teach};
 
 /// The simulator's parts are simple, and the demo should be short.
 const EFFORT: f64 = 0.25;
@@ -47,7 +47,7 @@ pub fn run(mut args: Args) -> Result<()> {
     say("Teaching a simulated switchboard from one walk-round and three labelled frames.");
     let settings = teach::Settings { effort: EFFORT, ..teach::Settings::default() };
     let (mut pack, report) =
-        teach(&mut walk_round.clone(), &labels, Some(&layout), settings, &mut teaching_progress())?;
+        teach(Material::of(&mut walk_round.clone(), &labels, Some(&layout)), settings, &mut teaching_progress())?;
     say(report);
     pack.add_procedure(tour::sample_procedure(&pack, &layout)?);
     if args.headset.serve {

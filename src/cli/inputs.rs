@@ -70,7 +70,7 @@ impl SourceArgs {
 }
 
 /// How to run a camera.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct CameraArgs {
     /// The camera's calibration, which also sets its size [default: a recording's or a RealSense's own]
     #[arg(long, value_name = "FILE")]
@@ -96,6 +96,10 @@ pub struct CameraArgs {
 }
 
 impl CameraArgs {
+    pub fn calibrated_by(calibration: Option<PathBuf>) -> Self {
+        Self { calibration, ..Self::default() }
+    }
+
     pub fn read_calibration(&self) -> Result<Option<Camera>, formats::Error> {
         self.calibration.as_deref().map(formats::read_calibration).transpose()
     }

@@ -1,11 +1,13 @@
 //! The command line: arguments, progress bars and messages.
 
 mod calibrate;
+mod check;
 mod demo;
 mod detect;
 mod discover;
 mod doctor;
 mod inputs;
+mod machines;
 mod outputs;
 mod paths;
 mod procedure;
@@ -38,6 +40,8 @@ enum Command {
     Demo(demo::Args),
     /// Learn a machine from a walk-round and a few labelled frames
     Teach(teach::Args),
+    /// List the parts that a pack can confuse and what teaching never saw, and try it on a second walk-round
+    Check(check::Args),
     /// Track the camera and name the parts in every frame
     Run(Box<run::Args>),
     /// List, add or remove the procedures that a pack carries
@@ -70,6 +74,7 @@ pub fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Demo(args) => demo::run(args),
         Command::Teach(args) => teach::run(args),
+        Command::Check(args) => check::run(args),
         Command::Run(args) => run::run(*args),
         Command::Procedure(args) => procedure::run(args),
         Command::Report(args) => report::run(args),

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Error, Result, ensure};
 
 use super::inputs::{SensorArgs, SourceArgs};
-use super::run::read_walked_pack;
+use super::machines::read_walked_pack;
 use super::runner::BoardArgs;
 use super::terminal::say;
 use crate::formats::{self, AtomicFile};

@@ -1,26 +1,27 @@
 //! `partsight run`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::discover::live::DiscoveryArgs;
-use super::inputs::{SensorArgs, SourceArgs, read_pack};
+use super::inputs::{SensorArgs, SourceArgs};
+use super::machines::read_named_packs;
 use super::outputs::{OutputArgs, Outputs};
 use super::record::{CapArgs, Recorder};
 use super::runner::{BoardArgs, Runner};
 use super::serve::ServeArgs;
-use crate::pack::Pack;
-use crate::pipeline::{Pipeline, Settings};
+use crate::headset::Subject;
+use crate::pipeline::{KnownMachine, Pipeline, Settings};
 use crate::runtime::Sink;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     source: SourceArgs,
-    /// The taught machine; without one, the camera is only tracked
+    /// A taught machine; repeat it for several. Without one, the camera is only tracked
     #[arg(long, value_name = "FILE")]
-    pack: Option<PathBuf>,
+    pack: Vec<PathBuf>,
     #[command(flatten)]
     sensors: SensorArgs,
     /// Play a recording at its own pace through the live threads, as if it were a camera
@@ -42,19 +43,21 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let pack = args.pack.as_deref().map(read_walked_pack).transpose()?;
+    let packs = read_named_packs(&args.pack)?;
     let source = args.source.open()?;
     let runner = Runner::new(&args.board, args.realtime || args.headset.serve)?;
     let mut outputs = Outputs::create(&args.outputs)?;
     let mut recorder = args.record.map(|path| Recorder::create(&path, source.camera(), &args.cap)).transpose()?;
     let settings = Settings { tracking: args.sensors.tracking(), ..Settings::default() };
-    let mut pipeline = Pipeline::new(source.camera(), pack.as_ref(), settings);
-    args.discovery.add_to(&mut pipeline, source.as_ref(), pack.as_ref(), settings.tracking.use_depth)?;
+    let machines = packs.iter().map(|(name, pack)| KnownMachine::new(name, pack));
+    let mut pipeline = Pipeline::for_machines(source.camera(), machines.collect(), settings);
+    args.discovery.add_to(&mut pipeline, source.as_ref(), settings.tracking.use_depth)?;
 
     let mut sinks = outputs.sinks();
     sinks.extend(recorder.as_mut().map(Recorder::sink));
     if args.headset.serve {
-        let mut headset = args.headset.start(source.camera(), pack.as_ref())?;
+        let subjects = packs.iter().map(|(name, pack)| Subject { name: name.as_str().into(), ..pack.into() });
+        let mut headset = args.headset.start(source.camera(), subjects.collect())?;
         sinks.push(Sink::newest("headset", move |frame, overlay| {
             headset.publish(frame, overlay);
             Ok(())
@@ -64,15 +67,4 @@ pub fn run(args: Args) -> Result<()> {
 
     let written = stats.map_or(Ok(()), |stats| outputs.finish(&stats));
     result.and(written).and(recorder.map_or(Ok(()), Recorder::finish))
-}
-
-/// Reads a pack that can name parts.
-pub fn read_walked_pack(path: &Path) -> Result<Pack> {
-    let pack = read_pack(path)?;
-    ensure!(
-        !pack.model.parts.is_empty(),
-        "{}: this pack was taught from photos, so it can only `detect`; teach it from a walk-round",
-        path.display()
-    );
-    Ok(pack)
 }

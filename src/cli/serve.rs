@@ -9,7 +9,7 @@ use qrcode::render::unicode::Dense1x2;
 
 use super::terminal::say;
 use crate::headset::{Certificate, Headset, Role, SerialDisplay, Settings, Subject};
-use crate::pack::Pack;
+
 use crate::sensor::Camera;
 
 const DEFAULT_PORT: u16 = 7017;
@@ -67,14 +67,14 @@ pub struct ServeArgs {
 
 impl ServeArgs {
     /// Starts the server and says how to reach it.
-    pub fn start(&self, camera: &Camera, pack: Option<&Pack>) -> Result<Headset> {
+    pub fn start(&self, camera: &Camera, subjects: Vec<Subject>) -> Result<Headset> {
         let settings = Settings {
             address: self.listen,
             data: self.data.folder()?,
             certificate: self.certificate.clone().zip(self.key.clone()).map(|(chain, key)| Certificate { chain, key }),
             display: self.display.clone().map(|port| SerialDisplay { port, baud: self.display_baud }),
         };
-        let headset = Headset::start(&settings, camera, pack.map(Subject::from).unwrap_or_default())?;
+        let headset = Headset::start(&settings, camera, subjects)?;
         let links = headset.links(Role::Wearer);
         if let Some(link) = links.first().filter(|_| !self.listen.ip().is_loopback()) {
             say(format_args!("Scan this with the headset. Whoever has it can work the job.\n{}", qr_code(link)?));

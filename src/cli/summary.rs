@@ -1,6 +1,6 @@
 //! How a run went, in a line or two.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -8,21 +8,33 @@ use crate::machine::Status;
 use crate::pipeline::{Overlay, State};
 use crate::runtime::Stats;
 
+#[derive(Default)]
+struct Seen {
+    /// The most that were locked at one time.
+    units: usize,
+    named: BTreeSet<Arc<str>>,
+    missing: BTreeSet<Arc<str>>,
+}
+
 /// What the wearer was shown, counted.
 #[derive(Default)]
 pub struct Summary {
     /// Indexed by [`State`].
     frames: [usize; 4],
-    named: BTreeSet<Arc<str>>,
-    missing: BTreeSet<Arc<str>>,
+    /// By the name of the type of machine.
+    machines: BTreeMap<Arc<str>, Seen>,
 }
 
 impl Summary {
     pub fn add(&mut self, overlay: &Overlay) {
         self.frames[overlay.state as usize] += 1;
-        for part in &overlay.parts {
-            self.named.insert(Arc::clone(&part.id));
-            self.missing.extend((part.status == Status::Missing).then(|| Arc::clone(&part.id)));
+        for (index, machine) in overlay.machines.iter().enumerate() {
+            let seen = self.machines.entry(Arc::clone(&machine.name)).or_default();
+            seen.units = seen.units.max(overlay.machines.iter().filter(|other| other.pack == machine.pack).count());
+            for part in overlay.parts.iter().filter(|part| part.machine == index) {
+                seen.named.insert(Arc::clone(&part.id));
+                seen.missing.extend((part.status == Status::Missing).then(|| Arc::clone(&part.id)));
+            }
         }
     }
 
@@ -39,11 +51,12 @@ impl fmt::Display for Summary {
             [State::Locked, State::Ambiguous, State::Searching, State::Lost].map(|state| self.frames[state as usize]);
         let all: usize = self.frames.iter().sum();
         write!(f, "{all} frames: {locked} locked, {ambiguous} ambiguous, {searching} searching, {lost} lost.")?;
-        if !self.named.is_empty() {
-            write!(f, " Named {} parts.", self.named.len())?;
-        }
-        if !self.missing.is_empty() {
-            write!(f, " Missing: {}.", self.missing.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", "))?;
+        for (name, Seen { units, named, missing }) in &self.machines {
+            let count = if *units > 1 { format!(", {units} units") } else { String::new() };
+            write!(f, "\nMachine: {name}{count}. Named {} parts.", named.len())?;
+            if !missing.is_empty() {
+                write!(f, " Missing: {}.", missing.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", "))?;
+            }
         }
         Ok(())
     }

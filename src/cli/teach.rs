@@ -1,15 +1,18 @@
 //! `partsight teach`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::inputs::{SensorArgs, SourceArgs};
+use super::inputs::{CameraArgs, SensorArgs, SourceArgs};
 use super::paths::ensure_not_an_input;
 use super::terminal::{say, teaching_progress};
 use crate::formats::{self, AtomicFile};
 use crate::image::ColourImage;
-use crate::teach::{self, LabelledImage, Settings, TeachError};
+use crate::teach::{self, LabelledImage, Material, Settings, TeachError, WalkRound};
+
+/// Each keeps up to 128 frames in memory.
+const MAX_SOURCES: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,6 +24,9 @@ pub struct Args {
     /// A CSV of the parts' positions; without one, the labelled parts make the layout
     #[arg(long, value_name = "FILE")]
     layout: Option<PathBuf>,
+    /// A further walk-round, which needs no labels, or a folder of photos with theirs. May be repeated
+    #[arg(long, value_name = "SOURCE[,LABELS]", value_parser = further_source)]
+    also: Vec<(PathBuf, Option<PathBuf>)>,
     /// The pack to write
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
@@ -31,58 +37,71 @@ pub struct Args {
     sensors: SensorArgs,
 }
 
+fn further_source(typed: &str) -> Result<(PathBuf, Option<PathBuf>)> {
+    let pair = typed.split_once(',').filter(|_| !Path::new(typed).exists());
+    Ok(pair.map_or_else(|| (typed.into(), None), |(source, labels)| (source.into(), Some(labels.into()))))
+}
+
 pub fn run(args: Args) -> Result<()> {
     ensure!((0.01..=100.0).contains(&args.effort), "--effort is {}; it must be from 0.01 to 100", args.effort);
-    let labels = formats::read_labels(&args.labels)?;
+    ensure!(args.also.len() < MAX_SOURCES, "there are more than {MAX_SOURCES} sources; keep the most different ones");
+    let further =
+        args.also.into_iter().map(|(source, labels)| (SourceArgs { source, camera: CameraArgs::default() }, labels));
+    let inputs = Vec::from_iter([(args.source, Some(args.labels.clone()))].into_iter().chain(further));
+    let paths = inputs.iter().flat_map(|(source, labels)| labels.iter().chain([&source.source]));
+    ensure_not_an_input(&args.out, paths.chain(&args.layout).map(PathBuf::as_path))?;
+
+    let (mut recordings, mut photos) = (Vec::new(), Vec::new());
+    for (source, labels_path) in &inputs {
+        let labels = labels_path.as_deref().map(formats::read_labels).transpose()?.unwrap_or_default();
+        let folder = source.source.display();
+        match source.photos()? {
+            Some(paths) => {
+                let labels_path = labels_path
+                    .as_deref()
+                    .with_context(|| format!("{folder}: photos need labels; write --also {folder},LABELS"))?;
+                photos.extend(load_photos(labels, &paths, labels_path, &source.source)?);
+            }
+            None => recordings.push((source.open_recorded()?, labels, labels_path.as_ref().unwrap_or(&source.source))),
+        }
+    }
     let layout = args.layout.as_deref().map(formats::read_layout).transpose()?;
-    ensure_not_an_input(
-        &args.out,
-        [&args.labels, &args.source.source].into_iter().chain(&args.layout).map(PathBuf::as_path),
-    )?;
+    ensure!(
+        layout.is_none() || !recordings.is_empty(),
+        "{}: a layout needs a walk-round, and this folder has no rgb.txt; leave out --layout to teach only a detector",
+        inputs[0].0.source.display()
+    );
     // A bad path shows now, and an interrupted run leaves no draft behind.
     drop(AtomicFile::create(&args.out)?);
+
     let settings = Settings { tracking: args.sensors.tracking(), effort: args.effort, ..Settings::default() };
-    let taught = match args.source.photos()? {
-        Some(_) if layout.is_some() => {
-            bail!(
-                "{}: a layout needs a walk-round, and this folder has no rgb.txt; leave out --layout to teach only a detector",
-                args.source.source.display()
-            )
-        }
-        Some(paths) => {
-            teach::teach_from_photos(load_photos(labels, &paths, &args)?, settings, &mut teaching_progress())
-        }
-        None => teach::teach(
-            args.source.open_recorded()?.as_mut(),
-            &labels,
-            layout.as_ref(),
-            settings,
-            &mut teaching_progress(),
-        ),
-    };
-    let (pack, report) = taught.map_err(|error| match (&error, &args.layout) {
-        (TeachError::Source(_), _) => anyhow::Error::from(error),
-        (TeachError::LayoutMismatch { .. }, Some(layout)) => formats::Error::new(layout, error).into(),
-        _ => formats::Error::new(&args.labels, error).into(),
-    })?;
+    let walks = recordings.iter_mut().map(|(source, labels, _)| WalkRound { source: source.as_mut(), labels });
+    let material = Material { walks: walks.collect(), photos, layout: layout.as_ref() };
+    let (pack, report) =
+        teach::teach(material, settings, &mut teaching_progress()).map_err(|error| match (error, &args.layout) {
+            (error @ TeachError::Source(_), _) => anyhow::Error::from(error),
+            (TeachError::FurtherWalk { index, cause }, _) => formats::Error::new(recordings[index].2, cause).into(),
+            (error @ TeachError::LayoutMismatch { .. }, Some(layout)) => formats::Error::new(layout, error).into(),
+            (error, _) => formats::Error::new(&args.labels, error).into(),
+        })?;
     formats::write_atomically(&args.out, &pack.to_bytes())?;
     say(format_args!("{report}\nWrote {}", args.out.display()));
+    if !pack.model.parts.is_empty() {
+        say(format_args!("Before anyone relies on it, run: partsight check {} SECOND-WALK", args.out.display()));
+    }
     Ok(())
 }
 
 fn load_photos(
     labels: Vec<LabelledImage>,
     paths: &[PathBuf],
-    args: &Args,
+    labels_path: &Path,
+    folder: &Path,
 ) -> Result<Vec<(LabelledImage, ColourImage)>> {
     let load = |image: LabelledImage| {
         let path = paths.iter().find(|path| image.is_for(&path.to_string_lossy())).with_context(|| {
-            format!(
-                "{}: {:?} is not in {}; are the labels for another folder?",
-                args.labels.display(),
-                image.name,
-                args.source.source.display()
-            )
+            let (labels, folder) = (labels_path.display(), folder.display());
+            format!("{labels}: {:?} is not in {folder}; are the labels for another folder?", image.name)
         })?;
         let mut colour = ColourImage::default();
         formats::read_colour(path, &mut colour)?;

@@ -52,7 +52,7 @@ pub fn serve(args: &ServeArgs, board: &BoardArgs, pack: &Pack, layout: &Layout) 
     let tour = Tour { views, is_removed: Arc::clone(&is_removed), next_frame: 0 };
 
     say("Walking about another unit, in another room. Open the page; Ctrl-C ends the demo.");
-    let (runner, mut headset) = (Runner::new(board, true)?, args.start(tour.camera(), Some(pack))?);
+    let (runner, mut headset) = (Runner::new(board, true)?, args.start(tour.camera(), vec![pack.into()])?);
     let pipeline = Pipeline::new(tour.camera(), Some(pack), Default::default());
     let sink = Sink::newest("headset", move |frame, overlay| {
         headset.publish(frame, overlay);

@@ -12,6 +12,7 @@ mod input;
 mod lesson;
 mod model;
 mod pyramid;
+mod stream;
 mod target;
 mod train;
 mod votes;
@@ -19,6 +20,7 @@ mod windows;
 
 pub use detector::{Detector, Scratch, View};
 pub use example::{Example, Mark};
+pub use stream::{Detect, Trained};
 
 use crate::image::Rect;
 

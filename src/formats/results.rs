@@ -16,7 +16,7 @@ use crate::detect::Detection;
 use crate::geometry::{Isometry, Rotation, Vector};
 use crate::image::Rect;
 use crate::machine::Status;
-use crate::pipeline::{Overlay, ShownFinding, ShownPart, State};
+use crate::pipeline::{Overlay, ShownFinding, ShownMachine, ShownPart, State};
 use crate::sensor::Stamp;
 
 const OVERLAY_VERSION: u32 = 1;
@@ -30,9 +30,21 @@ struct OverlayLine {
     state: State,
     #[serde(skip_serializing_if = "Option::is_none")]
     pose: Option<[f64; 7]>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    machines: Vec<MachineEntry>,
     parts: Vec<PartEntry>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     findings: Vec<FindingEntry>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct MachineEntry {
+    name: Arc<str>,
+    pack: usize,
+    unit: u32,
+    #[serde(rename = "box")]
+    rect: Option<Rect>,
+    pose: [f64; 7],
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,6 +59,8 @@ struct FindingEntry {
 
 #[derive(Serialize, Deserialize)]
 struct PartEntry {
+    #[serde(default)]
+    machine: usize,
     id: String,
     class: String,
     #[serde(rename = "box")]
@@ -78,6 +92,7 @@ impl OverlayWriter {
     /// Adds one frame's line.
     pub fn write(&mut self, overlay: &Overlay) -> Result<(), Error> {
         let entry = |part: &ShownPart| PartEntry {
+            machine: part.machine,
             id: part.id.to_string(),
             class: part.class.to_string(),
             rect: rounded(part.rect.into(), 2).into(),
@@ -91,11 +106,19 @@ impl OverlayWriter {
             rect: rounded(finding.rect.into(), 2).into(),
             position_m: rounded(finding.centre_in_camera.into(), 4),
         };
+        let machine = |machine: &ShownMachine| MachineEntry {
+            name: Arc::clone(&machine.name),
+            pack: machine.pack,
+            unit: machine.unit,
+            rect: machine.rect.map(|rect| rounded(rect.into(), 2).into()),
+            pose: rounded(pose_numbers(&machine.camera_from_machine), 6),
+        };
         let line = OverlayLine {
             version: Some(OVERLAY_VERSION),
             t: overlay.stamp.seconds(),
             state: overlay.state,
             pose: overlay.world_from_camera.as_ref().map(|pose| rounded(pose_numbers(pose), 6)),
+            machines: overlay.machines.iter().map(machine).collect(),
             parts: overlay.parts.iter().map(entry).collect(),
             findings: overlay.findings.iter().map(finding).collect(),
         };
@@ -147,6 +170,7 @@ fn parse_overlay(text: &str, shared: &mut impl FnMut(String) -> Arc<str>) -> Res
         Some(Isometry::from_parts(Vector::new(x, y, z).into(), Rotation::try_new(Quaternion::new(w, i, j, k), 0.5)?))
     };
     let part = |entry: PartEntry| ShownPart {
+        machine: entry.machine,
         id: shared(entry.id),
         class: shared(entry.class),
         rect: entry.rect,
@@ -160,10 +184,18 @@ fn parse_overlay(text: &str, shared: &mut impl FnMut(String) -> Arc<str>) -> Res
         rect,
         centre_in_camera: position_m.into(),
     };
+    let machine = |MachineEntry { name, pack, unit, rect, pose: numbers }| ShownMachine {
+        pack,
+        name,
+        unit,
+        rect,
+        camera_from_machine: pose(numbers).unwrap_or_default(),
+    };
     Ok(Overlay {
         stamp: Stamp::from_seconds(line.t),
         state: line.state,
         world_from_camera: line.pose.and_then(pose),
+        machines: line.machines.into_iter().map(machine).collect(),
         parts: line.parts.into_iter().map(part).collect(),
         findings: line.findings.into_iter().map(finding).collect(),
         ..Overlay::default()

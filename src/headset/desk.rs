@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use time::OffsetDateTime;
 
-use super::catalogue::{Catalogue, Subject};
+use super::catalogue::Catalogue;
 use super::hub::Snapshot;
 use super::messages::{Command, JobView, Order};
 use crate::formats::{self, JobStore, StoredJob, small_jpeg};
@@ -29,8 +29,12 @@ pub(super) struct Desk {
 }
 
 impl Desk {
-    pub fn new(store: JobStore, subject: &Subject) -> Result<Self, formats::Error> {
-        let current = store.newest_with(&subject.pack_version)?.filter(|stored| stored.job.is_open());
+    pub fn new(store: JobStore, catalogue: &Catalogue) -> Result<Self, formats::Error> {
+        let mut open = Vec::new();
+        for subject in &catalogue.subjects {
+            open.extend(store.newest_with(&subject.pack_version)?.filter(|stored| stored.job.is_open()));
+        }
+        let current = open.into_iter().max_by_key(|stored| stored.number);
         let newest = store.numbers()?.last().and_then(|&number| store.load(number).ok());
         if let Some(left) = newest.filter(|newest| current.is_none() && newest.job.is_open()) {
             log::warn!("job {} is unfinished; to resume it, run pack version {}", left.number, left.job.pack_version());
@@ -42,8 +46,8 @@ impl Desk {
         self.current.as_ref().map_or(0, |stored| stored.turn)
     }
 
-    pub fn view(&self, subject: &Subject, catalogue: &Catalogue) -> JobView {
-        self.current.as_ref().map_or_else(JobView::none, |stored| JobView::of(stored, self.paused, subject, catalogue))
+    pub fn view(&self, catalogue: &Catalogue) -> JobView {
+        self.current.as_ref().map_or_else(JobView::none, |stored| JobView::of(stored, self.paused, catalogue))
     }
 
     pub fn obey(
@@ -51,7 +55,7 @@ impl Desk {
         command: Command,
         actor: Actor,
         seen: Option<&Snapshot>,
-        subject: &Subject,
+        catalogue: &Catalogue,
     ) -> Result<(), Refusal> {
         if command.turn != self.turn() {
             return Err("the job has moved on; look at the step again".into());
@@ -59,7 +63,7 @@ impl Desk {
         let (seen, headset_unix_ms) = (seen.filter(|seen| is_recent(seen)), command.headset_unix_ms);
         match command.order {
             Order::Start { procedure, heading } => self.start(
-                subject,
+                catalogue,
                 procedure,
                 heading,
                 Event { headset_unix_ms, ..self.event(Action::Start, actor, seen) },
@@ -86,12 +90,18 @@ impl Desk {
         self.record(self.event(confirm, Actor::Camera, Some(seen)), Some(seen))
     }
 
-    fn start(&mut self, subject: &Subject, procedure: usize, heading: Heading, start: Event) -> Result<(), Refusal> {
+    fn start(
+        &mut self,
+        catalogue: &Catalogue,
+        procedure: usize,
+        heading: Heading,
+        start: Event,
+    ) -> Result<(), Refusal> {
         if self.current.as_ref().is_some_and(|stored| stored.job.is_open()) {
             return Err("a job is under way; sign or abandon it first".into());
         }
-        let procedure = subject.procedures.get(procedure).ok_or("the pack has no such procedure")?;
-        let job = Job::new(Arc::clone(procedure), subject.pack_version.clone(), heading)?;
+        let (pack, procedure) = catalogue.procedures.get(procedure).ok_or("the pack has no such procedure")?;
+        let job = Job::new(Arc::clone(procedure), catalogue.subjects[*pack].pack_version.clone(), heading)?;
         self.current = Some(self.store.begin(job, start).map_err(unsaved)?);
         self.seen_in_place = false;
         Ok(())

@@ -60,7 +60,6 @@ impl Snapshot {
 }
 
 pub(super) struct Hub {
-    pub subject: Subject,
     pub catalogue: Catalogue,
     pub overlays: watch::Sender<Option<Outgoing>>,
     pub overlays_with_pictures: watch::Sender<Option<Outgoing>>,
@@ -71,16 +70,16 @@ pub(super) struct Hub {
 }
 
 impl Hub {
-    pub fn new(camera: &Camera, subject: Subject, store: JobStore) -> Result<Self, formats::Error> {
-        let (catalogue, desk) = (Catalogue::new(&subject.model), Desk::new(store, &subject)?);
+    pub fn new(camera: &Camera, subjects: Vec<Subject>, store: JobStore) -> Result<Self, formats::Error> {
+        let catalogue = Catalogue::new(subjects);
+        let desk = Desk::new(store, &catalogue)?;
         Ok(Self {
             overlays: watch::Sender::new(None),
             overlays_with_pictures: watch::Sender::new(None),
             snapshots: watch::Sender::new(None),
-            job: watch::Sender::new(Arc::new(desk.view(&subject, &catalogue))),
-            hellos: Role::ALL.map(|role| messages::hello(role, camera, &subject, &catalogue)),
+            job: watch::Sender::new(Arc::new(desk.view(&catalogue))),
+            hellos: Role::ALL.map(|role| messages::hello(role, camera, &catalogue)),
             desk: Mutex::new(desk),
-            subject,
             catalogue,
         })
     }
@@ -95,7 +94,9 @@ impl Hub {
         let outcome = match Request::parse(message) {
             Ok(Request::Hello) => return self.greeting(role),
             Ok(Request::Command(_)) if role != Role::Wearer => Err("a viewer can't change the job".into()),
-            Ok(Request::Command(command)) => self.at_desk(|desk, seen| desk.obey(command, actor, seen, &self.subject)),
+            Ok(Request::Command(command)) => {
+                self.at_desk(|desk, seen| desk.obey(command, actor, seen, &self.catalogue))
+            }
             Err(refusal) => Err(refusal),
         };
         vec![messages::reply(outcome)]
@@ -111,7 +112,7 @@ impl Hub {
         let (turn, snapshot) = (desk.turn(), self.snapshots.borrow().clone());
         let outcome = work(&mut desk, snapshot.as_deref());
         if desk.turn() != turn {
-            self.job.send_replace(Arc::new(desk.view(&self.subject, &self.catalogue)));
+            self.job.send_replace(Arc::new(desk.view(&self.catalogue)));
         }
         outcome
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Role;
-use super::catalogue::{Catalogue, Subject};
+use super::catalogue::Catalogue;
 use crate::formats::{StoredJob, concerns};
 use crate::job::{Action, Heading, Job, Refusal, Step};
 use crate::sensor::{Camera, Intrinsics};
@@ -19,16 +19,19 @@ pub(super) const MAX_COMMAND_BYTES: usize = 8192;
 /// Sent when nothing else has been for a second, so that a client can tell a quiet link from a dead one.
 pub(super) const ALIVE: Utf8Bytes = Utf8Bytes::from_static(r#"{"type":"alive"}"#);
 
-pub(super) fn hello(role: Role, camera: &Camera, subject: &Subject, catalogue: &Catalogue) -> Utf8Bytes {
+pub(super) fn hello(role: Role, camera: &Camera, catalogue: &Catalogue) -> Utf8Bytes {
     let Intrinsics { width, height, focal_px, centre_px, .. } = camera.intrinsics();
-    let procedures =
-        subject.procedures.iter().map(|procedure| json!({"title": procedure.title, "steps": procedure.steps.len()}));
+    let procedures = catalogue
+        .procedures
+        .iter()
+        .map(|(pack, procedure)| json!({"title": procedure.title, "steps": procedure.steps.len(), "pack": pack}));
+    let packs = catalogue.subjects.iter().map(|subject| json!({"name": subject.name, "version": subject.pack_version}));
     text(&json!({
         "type": "hello",
         "protocol": PROTOCOL,
         "role": role,
         "camera": {"width": width, "height": height, "focal_px": focal_px, "centre_px": centre_px},
-        "pack_version": subject.pack_version,
+        "packs": Vec::from_iter(packs),
         "parts": catalogue.entries,
         "procedures": Vec::from_iter(procedures),
     }))
@@ -41,11 +44,20 @@ pub(super) fn reply(outcome: Result<(), Refusal>) -> Utf8Bytes {
     })
 }
 
+/// A job that is neither signed nor abandoned.
+#[derive(Clone, Copy)]
+pub(super) struct OpenJob {
+    pub number: u32,
+    /// An index into the catalogue's subjects.
+    pub pack: usize,
+}
+
 /// The job as it stands: its message, and what each overlay needs of it.
 #[derive(Default)]
 pub(super) struct JobView {
     pub message: Utf8Bytes,
     pub turn: u32,
+    pub open: Option<OpenJob>,
     /// From 1, or 0 at no step.
     pub step_number: u16,
     pub names_hidden: bool,
@@ -59,12 +71,15 @@ impl JobView {
     }
 
     /// While `paused` it has no step, so nothing is pointed out on what may be a twin machine.
-    pub fn of(stored: &StoredJob, paused: bool, subject: &Subject, catalogue: &Catalogue) -> Self {
+    pub fn of(stored: &StoredJob, paused: bool, catalogue: &Catalogue) -> Self {
         let (job, step) = (&stored.job, stored.job.step().filter(|_| !paused));
         let Heading { technician, work_order, asset } = job.heading();
+        let pack =
+            catalogue.subjects.iter().position(|subject| subject.pack_version == job.pack_version()).unwrap_or(0);
         let is_skip = |action: &Action| matches!(action, Action::Skip { .. });
         let message = json!({"type": "job", "turn": stored.turn, "job": {
             "number": stored.number,
+            "pack": pack,
             "title": job.procedure().title,
             "technician": technician,
             "work_order": work_order,
@@ -75,27 +90,31 @@ impl JobView {
             "names_hidden": job.names_hidden(),
             "isolation_skipped": job.outcomes().any(|(step, event)| step.isolation && is_skip(&event.action)),
             "concerns": if job.step().is_some() { Vec::new() } else { concerns(job) },
-            "step": step.map(|step| step_fields(job, step, subject, catalogue)),
+            "step": step.map(|step| step_fields(job, step, pack, catalogue)),
         }});
         let absent = job.expected_absent().into_iter().filter(|_| job.is_open() && !paused);
         Self {
             message: text(&message),
             turn: stored.turn,
+            open: job.is_open().then_some(OpenJob { number: stored.number, pack }),
             step_number: step.map_or(0, |_| job.step_index() as u16 + 1),
             names_hidden: job.names_hidden(),
-            expected_absent: absent.filter_map(|tag| catalogue.number(tag)).collect(),
+            expected_absent: absent.filter_map(|tag| catalogue.number(pack, tag)).collect(),
             awaits_removal: step.is_some_and(|step| step.advance_when_removed),
         }
     }
 }
 
-fn step_fields(job: &Job, step: &Step, subject: &Subject, catalogue: &Catalogue) -> Value {
-    let targets = step.parts.iter().filter_map(|tag| catalogue.number(tag)).map(|number| {
+fn step_fields(job: &Job, step: &Step, pack: usize, catalogue: &Catalogue) -> Value {
+    let targets = step.parts.iter().filter_map(|tag| catalogue.number(pack, tag)).map(|number| {
         let entry = &catalogue.entries[usize::from(number)];
         let is_fellow = |other: &u16| *other != number && catalogue.entries[usize::from(*other)].class == entry.class;
         // Counting the parts that are left would land on a neighbour.
-        let has_gaps =
-            job.expected_absent().into_iter().filter_map(|tag| catalogue.number(tag)).any(|other| is_fellow(&other));
+        let has_gaps = job
+            .expected_absent()
+            .into_iter()
+            .filter_map(|tag| catalogue.number(pack, tag))
+            .any(|other| is_fellow(&other));
         let place = entry
             .place
             .as_ref()
@@ -103,9 +122,12 @@ fn step_fields(job: &Job, step: &Step, subject: &Subject, catalogue: &Catalogue)
         json!({"part": number, "id": entry.id, "class": entry.class, "place": place})
     });
     // A job that was read back from the record has no pictures of its own.
-    let picture =
-        subject.procedures.iter().position(|carried| carried.title == job.procedure().title).and_then(|index| {
-            let picture = subject.procedures[index].steps.get(job.step_index())?.picture?;
+    let picture = catalogue
+        .procedures
+        .iter()
+        .position(|(owner, carried)| *owner == pack && carried.title == job.procedure().title)
+        .and_then(|index| {
+            let picture = catalogue.procedures[index].1.steps.get(job.step_index())?.picture?;
             Some(format!("/v1/pictures/{index}/{picture}"))
         });
     json!({

@@ -6,6 +6,7 @@
 //! `docs/protocol.md` gives the bytes.
 
 mod access;
+mod attention;
 mod catalogue;
 mod client;
 mod desk;
@@ -82,8 +83,9 @@ pub struct Headset {
 }
 
 impl Headset {
-    /// Starts serving, and takes up the job that was under way with this pack, if there is one.
-    pub fn start(settings: &Settings, camera: &Camera, subject: Subject) -> Result<Self, Error> {
+    /// Starts serving, and takes up the job that was under way with one of these packs, if there is one. They are in
+    /// the pipeline's order.
+    pub fn start(settings: &Settings, camera: &Camera, subjects: Vec<Subject>) -> Result<Self, Error> {
         let socket = listener::bind(settings.address).map_err(|cause| Error::Listen(settings.address, cause))?;
         let (address, data) = (socket.local_addr()?, &settings.data);
         let made = DirBuilder::new().recursive(true).mode(0o700).create(data);
@@ -95,9 +97,9 @@ impl Headset {
         };
         let tokens = is_exposed.then(|| Tokens::own(data)).transpose()?;
         let access = Arc::new(Access::new(tokens, identity.is_some()));
-        let hub = Arc::new(Hub::new(camera, subject, JobStore::open_or_create(&data.join(JOBS_FILE))?)?);
+        let hub = Arc::new(Hub::new(camera, subjects, JobStore::open_or_create(&data.join(JOBS_FILE))?)?);
         let mut headset = Self {
-            publisher: Publisher::new(Arc::clone(&hub)),
+            publisher: Publisher::new(Arc::clone(&hub), camera),
             address,
             access: Arc::clone(&access),
             fingerprint: identity.as_ref().map(|identity| identity.fingerprint.clone()),

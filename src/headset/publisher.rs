@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::attention::Attention;
 use super::hub::{FRESH_FOR, Hub, Outgoing, Snapshot};
 use super::overlay_message::{OverlayMessage, Velocity};
 use crate::geometry::Isometry;
-use crate::pipeline::Overlay;
+use crate::pipeline::{Overlay, ShownMachine, State};
 use crate::pool::Pool;
-use crate::sensor::{Frame, Stamp};
+use crate::sensor::{Camera, Frame, Stamp};
 
 /// The newest, the next, one being streamed and one being photographed.
 const SNAPSHOTS: usize = 4;
@@ -18,23 +19,27 @@ pub(super) struct Publisher {
     started: Instant,
     snapshots: Pool<Snapshot>,
     previous: Poses,
+    attention: Attention,
 }
 
 impl Publisher {
-    pub fn new(hub: Arc<Hub>) -> Self {
+    pub fn new(hub: Arc<Hub>, camera: &Camera) -> Self {
         Self {
             hub,
             started: Instant::now(),
             snapshots: Pool::new(SNAPSHOTS, Snapshot::default),
             previous: Poses::default(),
+            attention: Attention::new(camera.bounds().centre()),
         }
     }
 
     pub fn publish(&mut self, frame: &Frame, overlay: &Overlay) {
-        let (published, poses) = (Instant::now(), Poses::of(overlay));
-        let job = Arc::clone(&self.hub.job.borrow());
+        let (published, job) = (Instant::now(), Arc::clone(&self.hub.job.borrow()));
+        let named = self.attention.choose(overlay, &job);
+        let poses = Poses::of(overlay, named.map(|index| &overlay.machines[index]));
         let message = OverlayMessage {
             overlay,
+            named,
             velocity: poses.velocity_since(&self.previous).unwrap_or_default(),
             published_ms: (published - self.started).as_millis() as u32,
             job: &job,
@@ -45,8 +50,10 @@ impl Publisher {
         self.hub.overlays.send_replace(Some(outgoing.clone()));
         let snapshot = self.snapshots.fill(|snapshot| {
             snapshot.colour.copy_from(&frame.colour);
-            snapshot.state = overlay.state;
-            snapshot.parts.clone_from(&overlay.parts);
+            snapshot.state =
+                if overlay.state == State::Locked && named.is_none() { State::Ambiguous } else { overlay.state };
+            snapshot.parts.clear();
+            snapshot.parts.extend(overlay.parts.iter().filter(|part| Some(part.machine) == named).cloned());
             snapshot.outgoing = Some(outgoing);
         });
         self.hub.snapshots.send_replace(snapshot);
@@ -56,20 +63,24 @@ impl Publisher {
 #[derive(Default)]
 struct Poses {
     stamp: Stamp,
+    /// The pack and number of the named unit.
+    unit: Option<(usize, u32)>,
     machine_from_camera: Option<Isometry>,
     world_from_camera: Option<Isometry>,
 }
 
 impl Poses {
-    fn of(overlay: &Overlay) -> Self {
-        let machine_from_camera = overlay.camera_from_machine.map(|pose| pose.inverse());
-        Self { stamp: overlay.stamp, machine_from_camera, world_from_camera: overlay.world_from_camera }
+    fn of(overlay: &Overlay, named: Option<&ShownMachine>) -> Self {
+        let machine_from_camera = named.map(|machine| machine.camera_from_machine.inverse());
+        let unit = named.map(|machine| (machine.pack, machine.unit));
+        Self { stamp: overlay.stamp, unit, machine_from_camera, world_from_camera: overlay.world_from_camera }
     }
 
     /// Taken against the machine where possible: without depth, the world's unit is not the metre.
     fn velocity_since(&self, earlier: &Self) -> Option<Velocity> {
         let elapsed_s = self.stamp.seconds_since(earlier.stamp);
-        let against_machine = self.machine_from_camera.zip(earlier.machine_from_camera);
+        let against_machine =
+            self.machine_from_camera.zip(earlier.machine_from_camera).filter(|_| self.unit == earlier.unit);
         let (now, before) = against_machine.or(self.world_from_camera.zip(earlier.world_from_camera))?;
         let now_from_before = now.inv_mul(&before);
         (elapsed_s > 0.0 && elapsed_s <= FRESH_FOR.as_secs_f64()).then(|| Velocity {
@@ -91,6 +102,7 @@ mod tests {
         };
         let poses = |time_s| Poses {
             stamp: Stamp::from_seconds(time_s),
+            unit: None,
             machine_from_camera: None,
             world_from_camera: Some(world_from_camera(time_s)),
         };

@@ -127,7 +127,8 @@ async fn picture(
     State(shared): State<Shared>,
     Path((procedure, picture)): Path<(usize, usize)>,
 ) -> Result<impl IntoResponse, Denial> {
-    let jpeg = shared.hub.subject.procedures.get(procedure).and_then(|procedure| procedure.pictures.get(picture));
+    let jpeg =
+        shared.hub.catalogue.procedures.get(procedure).and_then(|(_, procedure)| procedure.pictures.get(picture));
     Ok(([(header::CONTENT_TYPE, "image/jpeg")], jpeg.ok_or(NOT_FOUND)?.clone()))
 }
 

@@ -51,6 +51,14 @@ impl Rect {
         offset.x.abs() <= self.width / 2.0 && offset.y.abs() <= self.height / 2.0
     }
 
+    /// The smallest box that holds both.
+    pub fn hull(&self, other: &Self) -> Self {
+        let (x, y) = (self.x.min(other.x), self.y.min(other.y));
+        let right = (self.x + self.width).max(other.x + other.width);
+        let bottom = (self.y + self.height).max(other.y + other.height);
+        Self { x, y, width: right - x, height: bottom - y }
+    }
+
     /// The area in both boxes.
     pub fn shared_area(&self, other: &Self) -> f64 {
         let width = (self.x + self.width).min(other.x + other.width) - self.x.max(other.x);

@@ -21,6 +21,19 @@ pub(super) const MATCH_GATE: f64 = 14.0;
 /// How little a single row of parts says about the turn round it.
 const TURN_SIGMA_RAD: f64 = 0.4;
 
+/// A term of the energy, as an ablation names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Term {
+    /// Without it, every cloud counts in full, however weak its detections.
+    Appearance,
+    /// Without it, a match within the gate costs nothing for its distance, and nor does an unmatched part.
+    Deformation,
+    /// Without it, the machine may be any size.
+    Scale,
+    /// Without it, the machine may be any way up.
+    Viewpoint,
+}
+
 /// The paper's terms. Lower is better.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Energy {
@@ -72,6 +85,11 @@ impl Target {
         index.inside(self.class, Gate { centre, whitening: self.whitening * linear, max_mismatch: MATCH_GATE })
     }
 
+    /// Whether it is more likely a part than clutter.
+    pub fn is_strong(&self) -> bool {
+        self.strength > 0.45
+    }
+
     pub fn worth(&self) -> f64 {
         MATCH_WORTH * self.strength
     }
@@ -111,6 +129,7 @@ pub(super) struct Problem<'a> {
     /// The view that the viewpoint prior is asked about.
     pub world_from_camera: Isometry,
     pub up_in_world: Option<Vector>,
+    without: Option<Term>,
 }
 
 impl<'a> Problem<'a> {
@@ -121,13 +140,15 @@ impl<'a> Problem<'a> {
         evidence: &'a Evidence,
         gauge: Gauge,
         viewer: &Pose,
+        without: Option<Term>,
     ) -> Self {
+        let gauge = if without == Some(Term::Scale) { Gauge { sigma: 1.0, ..gauge } } else { gauge };
         let targets = evidence.clouds.iter().map(|cloud| {
             Target::new(
                 cloud.class,
                 &cloud.estimate,
                 model.classes[cloud.class].play_m * gauge.units_per_metre,
-                cloud.strength(),
+                if without == Some(Term::Appearance) { 1.0 } else { cloud.strength() },
             )
         });
         Self {
@@ -139,10 +160,14 @@ impl<'a> Problem<'a> {
             targets: targets.collect(),
             world_from_camera: viewer.world_from_camera,
             up_in_world: viewer.up_in_world,
+            without,
         }
     }
 
     pub fn viewpoint_energy(&self, world_from_machine: &Rotation) -> f64 {
+        if self.without == Some(Term::Viewpoint) {
+            return 0.0;
+        }
         let world_from_camera = self.world_from_camera.rotation;
         let up_in_camera = self.up_in_world.map(|up| world_from_camera.inverse() * up);
         self.model.viewpoints.energy(&(world_from_machine.inverse() * world_from_camera), up_in_camera)
@@ -172,7 +197,7 @@ impl<'a> Problem<'a> {
             pair_greedily(pairs, self.targets.len(), self.model.parts.len()).into_iter().map(|(cost, target, part)| {
                 let worth = self.targets[target].worth();
                 energy.appearance -= worth;
-                energy.deformation += cost + worth;
+                energy.deformation += if self.without == Some(Term::Deformation) { 0.0 } else { cost + worth };
                 Match { target, part, mismatch: (cost / worth + 1.0) * MATCH_GATE }
             });
         Fit { world_from_machine, matches: matches.collect(), energy, absent_parts: Vec::new() }
@@ -205,7 +230,7 @@ impl<'a> Problem<'a> {
     pub fn charge_for_absent_parts(&self, fit: &mut Fit) {
         let mut chances = vec![Some(0.0); self.model.parts.len()];
         fit.matches.iter().for_each(|found| chances[found.part] = None);
-        for (look, _) in &self.evidence.looks {
+        for (look, _) in self.evidence.looks.iter().filter(|_| self.without != Some(Term::Deformation)) {
             let sight_of = look.sights(self.camera, &fit.world_from_machine);
             for (part, chance) in self.model.parts.iter().zip(&mut chances) {
                 let Some(chance) = chance else { continue };

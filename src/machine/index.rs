@@ -46,6 +46,8 @@ pub(super) struct PartIndex {
     /// For each part, how far its name may stray and still be its own: half the way to the nearest
     /// look-alike, and no more than its size.
     pub leeway_m: Vec<f64>,
+    /// The corners of the box round the parts, and of a roomier one.
+    body: [Point; 2],
     surroundings: [Point; 2],
 }
 
@@ -66,7 +68,9 @@ impl PartIndex {
         let [low, high] =
             [Point::inf, Point::sup].map(|bound| centres().reduce(|a, b| bound(&a, &b)).unwrap_or_default());
         let margin = Vector::repeat(0.25 * (high - low).norm());
-        Self { leeway_m: leeway_m.collect(), surroundings: [low - margin, high + margin], members, trees }
+        let radius = Vector::repeat(0.5 * model.classes.iter().map(|class| class.size_m).fold(0.0, f64::max));
+        let (body, surroundings) = ([low - radius, high + radius], [low - margin, high + margin]);
+        Self { leeway_m: leeway_m.collect(), body, surroundings, members, trees }
     }
 
     pub fn of_class(&self, class: usize) -> &[usize] {
@@ -77,6 +81,12 @@ impl PartIndex {
     /// else in the room.
     pub fn is_on_machine(&self, place: &Point) -> bool {
         let [low, high] = self.surroundings;
+        low <= *place && *place <= high
+    }
+
+    /// Whether `place` is within the machine itself, where no other machine can be.
+    pub fn is_among_parts(&self, place: &Point) -> bool {
+        let [low, high] = self.body;
         low <= *place && *place <= high
     }
 

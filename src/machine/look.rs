@@ -2,7 +2,7 @@
 
 use super::sighting::Gauge;
 use super::{Part, Ranges, Shape};
-use crate::geometry::{Isometry, Similarity};
+use crate::geometry::{Isometry, Point, Similarity};
 use crate::image::{DepthImage, Image, Rect};
 use crate::sensor::Camera;
 
@@ -22,6 +22,21 @@ pub(super) enum Sight {
     Covered,
     /// It should have been found in this box.
     Plain(Rect),
+}
+
+impl Part {
+    /// Its box, if it is in the picture at a size and from a side that the detector can be relied on for.
+    pub(crate) fn findable_box(
+        &self,
+        camera: &Camera,
+        camera_from_machine: &Similarity,
+        eye_in_machine: &Point,
+    ) -> Option<Rect> {
+        camera.project(&(camera_from_machine * self.shape.centre)).filter(|pixel| {
+            camera.bounds().contains(pixel) && self.was_taught_near(eye_in_machine, FAMILIAR_DEG.to_radians())
+        })?;
+        self.shape.project(camera, camera_from_machine).filter(|rect| rect.size() >= MIN_SIZE_PX)
+    }
 }
 
 /// The view that one detector pass had.
@@ -60,14 +75,9 @@ impl Look {
         let camera_from_machine = self.world_from_camera.inverse() * world_from_machine;
         let eye_in_machine = camera_from_machine.inverse().isometry.translation.vector.into();
         move |part| {
-            let centre = camera_from_machine * part.shape.centre;
-            if !camera.project(&centre).is_some_and(|pixel| camera.bounds().contains(&pixel))
-                || !part.was_taught_near(&eye_in_machine, FAMILIAR_DEG.to_radians())
-            {
-                return Sight::Poor;
-            }
-            let rect = part.shape.project(camera, &camera_from_machine);
-            rect.map_or(Sight::Poor, |rect| self.sight_of(camera, rect, centre.z, part.shape.half_extent_m.norm()))
+            let depth_m = (camera_from_machine * part.shape.centre).z;
+            let rect = part.findable_box(camera, &camera_from_machine, &eye_in_machine);
+            rect.map_or(Sight::Poor, |rect| self.sight_of(camera, rect, depth_m, part.shape.half_extent_m.norm()))
         }
     }
 

@@ -22,7 +22,7 @@ const MAX_JUDGED: usize = 48;
 pub(super) const NO_THREAT: f64 = 14.0;
 
 /// The outcome of a search.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Ranking {
     pub best: Fit,
     /// How much worse the next is, at least.
@@ -37,15 +37,17 @@ impl Ranking {
     }
 }
 
-/// Searches afresh, and from `earlier` if there is such a fit.
-pub(super) fn rank(problem: &Problem, earlier: Option<Fit>, rng: &mut impl Rng) -> Option<Ranking> {
+/// Searches afresh and from the `earlier` fits, at the most promising site. A fit apart from that is no rival: it
+/// may be another unit.
+pub(super) fn rank(problem: &Problem, earlier: Vec<Fit>, rng: &mut impl Rng) -> Option<Ranking> {
     let probes = probes(problem);
     let proposed =
         propose_turns(problem, &probes, rng).into_iter().map(|start| problem.refine(problem.associate(start)));
     let mut turns: Vec<_> = proposed.chain(earlier).collect();
     sort_by_energy(&mut turns);
-    let mut fits: Vec<Fit> = Vec::new();
-    let least = turns.first()?.energy.total();
+    let first = turns.first()?.clone();
+    let elsewhere: Vec<_> = turns.extract_if(1.., |turn| are_apart(problem, &first, turn)).collect();
+    let (mut fits, least) = (Vec::new(), first.energy.total());
     for (n, turn) in turns.iter().enumerate() {
         let repeated = turns[..n].iter().any(|better| turn_between(better, turn) < SAME_TURN_RAD / 4.0);
         if !repeated && turn.energy.total() < 0.3 * least + NO_THREAT {
@@ -54,7 +56,21 @@ pub(super) fn rank(problem: &Problem, earlier: Option<Fit>, rng: &mut impl Rng) 
     }
     fits.extend(turns);
     sort_by_energy(&mut fits);
-    judge(problem, fits)
+    let mut ranking = judge(problem, fits)?;
+    // The best may have slid onto their clouds.
+    if let Some(reached) = elsewhere.iter().find(|fit| !are_apart(problem, &ranking.best, fit)) {
+        ranking.margin = ranking.margin.min(reached.energy.total() - ranking.best.energy.total());
+    }
+    Some(ranking)
+}
+
+/// Whether both fits could be true, of two units: they share no cloud, and neither has a part inside the other.
+pub(super) fn are_apart(problem: &Problem, a: &Fit, b: &Fit) -> bool {
+    let mut is_taken = vec![false; problem.targets.len()];
+    a.matches.iter().for_each(|found| is_taken[found.target] = true);
+    let a_from_b = a.world_from_machine.inverse() * b.world_from_machine;
+    !b.matches.iter().any(|found| is_taken[found.target])
+        && !problem.model.parts.iter().any(|part| problem.index.is_among_parts(&(a_from_b * part.shape.centre)))
 }
 
 /// Completes energies, most promising first, until no other fit could matter.

@@ -1,8 +1,10 @@
 //! Whether a fit is sure enough to put names on parts.
 
-use super::Placement;
 use super::fit::{Fit, Problem};
 use super::search::Ranking;
+use super::sites::Site;
+use super::unit::Unit;
+use super::{Model, Placement};
 use crate::geometry::Point;
 
 /// The lead over every rival that earns a lock: more than one missing part and one false cloud,
@@ -17,7 +19,7 @@ const MIN_SUPPORT: f64 = 2.6;
 /// or three, this is a sibling of the taught machine, whose tags may mean something else.
 const MAX_MOVED: f64 = 1.4;
 
-/// What the naming stage concludes.
+/// Whether a unit's parts can be named.
 #[derive(Clone, Debug, Default)]
 pub enum Verdict {
     /// Nothing seen fits the machine.
@@ -54,20 +56,54 @@ pub(super) fn deciding_place(problem: &Problem, ranking: &Ranking) -> Option<Poi
     deciding.map(|(_, part)| part.shape.centre).min_by(|a, b| (a - eye).norm().total_cmp(&(b - eye).norm()))
 }
 
-/// Whether `fit` would be believed if it had no rival. A lock that is `held` gets some slack, so
-/// that it doesn't flicker.
-pub(super) fn is_good_in_itself(problem: &Problem, fit: &Fit, held: bool) -> bool {
-    let slack = if held { 0.75 } else { 1.0 };
-    let support: f64 = fit.matches.iter().map(|found| problem.targets[found.target].strength).sum();
-    let (found, absent) = (fit.matches.len() as f64, fit.absent_parts.iter().sum::<f64>());
-    let strays = stray_strengths(problem, fit);
-    let moved = moved_parts(&strays, &fit.absent_parts);
-    support >= slack * MIN_SUPPORT.min(0.6 * problem.model.parts.len() as f64)
-        && found >= slack * 0.7 * (found + absent)
-        && support >= slack * 0.7 * (support + strays.iter().sum::<f64>())
-        && slack * moved < MAX_MOVED
-        && slack * fit.energy.deformation <= -0.35 * fit.energy.appearance
-        && slack * (fit.energy.scale + fit.energy.viewpoint) <= 4.0
+/// The strength of the clouds that a fit needs.
+pub(super) fn least_support(model: &Model) -> f64 {
+    MIN_SUPPORT.min(0.6 * model.parts.len() as f64)
+}
+
+/// How good a fit is in itself, whatever its rivals.
+pub(super) struct Merit {
+    /// The strength of its clouds.
+    pub support: f64,
+    /// How many parts are absent from their places, or present where it has none.
+    pub objections: f64,
+    /// Whether little speaks against it.
+    pub is_plausible: bool,
+    is_supported: bool,
+}
+
+impl Merit {
+    /// The merit of each site's best fit. The clouds of a good one next door don't count against it.
+    pub fn of_each(problem: &Problem, sites: &[Site]) -> Vec<Self> {
+        let judge = |are_units: &[bool]| -> Vec<Self> {
+            let units = sites.iter().zip(are_units).filter(|(_, is_unit)| **is_unit);
+            let others = units.map(|(site, _)| &site.ranking.best);
+            let is_held = |site: &Site| site.earlier.as_ref().is_some_and(Unit::is_locked);
+            sites.iter().map(|site| Self::of(problem, &site.ranking.best, others.clone(), is_held(site))).collect()
+        };
+        judge(&Vec::from_iter(judge(&vec![true; sites.len()]).iter().map(Self::is_good)))
+    }
+
+    /// A lock that `is_held` gets some slack, so that it doesn't flicker.
+    fn of<'a>(problem: &Problem, fit: &'a Fit, others: impl Iterator<Item = &'a Fit>, is_held: bool) -> Self {
+        let slack = if is_held { 0.75 } else { 1.0 };
+        let support: f64 = fit.matches.iter().map(|found| problem.targets[found.target].strength).sum();
+        let (found, absent) = (fit.matches.len() as f64, fit.absent_parts.iter().sum::<f64>());
+        let strays = stray_strengths(problem, fit, others);
+        let unexplained: f64 = strays.iter().sum();
+        let is_plausible = found >= slack * 0.7 * (found + absent)
+            && support >= slack * 0.7 * (support + unexplained)
+            && slack * moved_parts(&strays, &fit.absent_parts) < MAX_MOVED
+            && slack * fit.energy.deformation <= -0.35 * fit.energy.appearance
+            && slack * (fit.energy.scale + fit.energy.viewpoint) <= 4.0;
+        let is_supported = support >= slack * least_support(problem.model);
+        Self { support, objections: absent + unexplained, is_plausible, is_supported }
+    }
+
+    /// Whether the fit would be believed if it had no rival.
+    pub fn is_good(&self) -> bool {
+        self.is_plausible && self.is_supported
+    }
 }
 
 /// How many parts seem to have moved, given each class's strays and absent parts. A hand hides many
@@ -77,13 +113,13 @@ pub(super) fn moved_parts(strays: &[f64], absent: &[f64]) -> f64 {
     moved * (2.0 * strays.iter().sum::<f64>() / absent.iter().sum::<f64>().max(1.0)).min(1.0)
 }
 
-/// For each class, the strength of the clouds on the machine that `fit` has no part for.
-fn stray_strengths(problem: &Problem, fit: &Fit) -> Vec<f64> {
+/// For each class, the strength of the clouds on the machine that neither `fit` nor the `others` explain.
+fn stray_strengths<'a>(problem: &Problem, fit: &'a Fit, others: impl Iterator<Item = &'a Fit>) -> Vec<f64> {
     let mut explained = vec![false; problem.targets.len()];
-    fit.matches.iter().for_each(|found| explained[found.target] = true);
+    others.chain([fit]).flat_map(|fit| &fit.matches).for_each(|found| explained[found.target] = true);
     let mut strays = vec![0.0; problem.model.classes.len()];
     for (target, _) in
-        problem.targets.iter().zip(explained).filter(|(target, explained)| !explained && target.strength > 0.45)
+        problem.targets.iter().zip(explained).filter(|(target, explained)| !explained && target.is_strong())
     {
         if problem.index.is_on_machine(&fit.world_from_machine.inverse_transform_point(&target.estimate.position)) {
             strays[target.class] += target.strength;

@@ -53,6 +53,20 @@ impl ViewpointPrior {
         Self { up, up_is_gravity: false, roll_rad: span(0), pitch_rad: span(1), gazes, distance_m }
     }
 
+    /// Adds the views of `other`, whose frame `turn` takes to this one's.
+    pub fn widen(&mut self, other: &Self, turn: &Rotation) {
+        let both = |a: &RangeInclusive<f64>, b: &RangeInclusive<f64>| a.start().min(*b.start())..=a.end().max(*b.end());
+        self.roll_rad = both(&self.roll_rad, &other.roll_rad);
+        self.pitch_rad = both(&self.pitch_rad, &other.pitch_rad);
+        self.distance_m = both(&self.distance_m, &other.distance_m);
+        self.gazes = distinct_directions(self.gazes.iter().copied().chain(other.gazes.iter().map(|gaze| turn * gaze)));
+    }
+
+    /// Which way is up in the machine's frame, of unit length.
+    pub fn up(&self) -> Vector {
+        self.up
+    }
+
     pub(super) fn is_sound(&self) -> bool {
         let is_span = |span: &&RangeInclusive<f64>| (span.end() - span.start()).is_finite();
         is_unit(&self.up) && self.gazes.iter().all(is_unit) && [&self.roll_rad, &self.pitch_rad].iter().all(is_span)

@@ -8,7 +8,7 @@ use super::{Overlay, Scout, ShownFinding};
 use crate::discover::{Group, MAX_THINGS, Memory, Space};
 use crate::geometry::{Isometry, Point};
 use crate::image::{ColourImage, DepthImage, Image, Rect};
-use crate::machine::Model;
+use crate::machine::{MAX_UNITS, Model};
 use crate::pool::Pool;
 use crate::sensor::{Camera, Frame, Stamp};
 use crate::slam::{MapId, Pose};
@@ -29,7 +29,8 @@ struct Job {
     colour: ColourImage,
     depth: DepthImage,
     pose: Pose,
-    camera_from_machine: Option<Isometry>,
+    /// The pack and the `camera_from_machine` of each locked unit.
+    units: Vec<(usize, Isometry)>,
 }
 
 /// The findings in one map, group after group.
@@ -56,20 +57,21 @@ pub(super) struct Discovery {
 }
 
 impl Discovery {
-    pub fn new(scout: Scout, machine: Option<Arc<Model>>, keeper: Keeper, workers: &mut Vec<Box<dyn Worker>>) -> Self {
+    pub fn new(scout: Scout, models: Vec<Arc<Model>>, keeper: Keeper, workers: &mut Vec<Box<dyn Worker>>) -> Self {
         let (camera, range_m) = (scout.camera.clone(), scout.range_m);
         let (width, height) = (camera.width(), camera.height());
+        let unit_count = MAX_UNITS * models.len();
         let job = || Job {
             stamp: Stamp::default(),
             colour: Image::new(width, height),
             depth: DepthImage { units: Image::new(width, height), metres_per_unit: 0.0 },
             pose: Pose::default(),
-            camera_from_machine: None,
+            units: Vec::with_capacity(unit_count),
         };
         // The one that the loop holds, and the next.
         let boards = Pool::new(2, || Board { map: MapId::default(), marks: Vec::with_capacity(MAX_THINGS) });
         let mut reporter =
-            Reporter { kept: summary(&scout), scout, machine, boards, keeper, kept_at: None, is_looking: false };
+            Reporter { kept: summary(&scout), scout, models, boards, keeper, kept_at: None, is_looking: false };
         Self {
             camera,
             range_m,
@@ -93,7 +95,9 @@ impl Discovery {
                     job.colour.copy_from(&frame.colour);
                     job.depth.units.copy_from(&frame.depth.units);
                     job.depth.metres_per_unit = frame.depth.metres_per_unit;
-                    (job.stamp, job.pose, job.camera_from_machine) = (frame.stamp, *pose, overlay.camera_from_machine);
+                    (job.stamp, job.pose) = (frame.stamp, *pose);
+                    job.units.clear();
+                    job.units.extend(overlay.machines.iter().map(|unit| (unit.pack, unit.camera_from_machine)));
                 })
             });
         }
@@ -128,7 +132,7 @@ impl Discovery {
 /// Runs the scout, and passes what it finds to the loop and the keeper.
 struct Reporter {
     scout: Scout,
-    machine: Option<Arc<Model>>,
+    models: Vec<Arc<Model>>,
     boards: Pool<Board>,
     keeper: Keeper,
     kept: Vec<(u32, usize)>,
@@ -155,12 +159,14 @@ impl Reporter {
 
     /// They stay where they were last placed when the lock lapses, as it does once the wearer looks away.
     fn place_known_parts(&mut self, job: &Job) {
-        let Some((machine, camera_from_machine)) = self.machine.as_ref().zip(job.camera_from_machine) else { return };
-        let world_from_machine = job.pose.world_from_camera * camera_from_machine;
-        let shapes = machine.parts.iter().filter(|part| part.id.is_some()).map(|part| &part.shape);
-        self.scout.known = shapes
-            .map(|shape| (world_from_machine * shape.centre, shape.half_extent_m.norm() + KNOWN_MARGIN_M))
-            .collect();
+        let parts = |&(pack, camera_from_machine): &(usize, Isometry)| {
+            let world_from_machine = job.pose.world_from_camera * camera_from_machine;
+            let shapes = self.models[pack].parts.iter().filter(|part| part.id.is_some()).map(|part| &part.shape);
+            shapes.map(move |shape| (world_from_machine * shape.centre, shape.half_extent_m.norm() + KNOWN_MARGIN_M))
+        };
+        if !job.units.is_empty() {
+            self.scout.known = job.units.iter().flat_map(parts).collect();
+        }
     }
 
     fn post(&mut self, map: MapId) -> Option<Arc<Board>> {

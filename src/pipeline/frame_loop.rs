@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::discovery::{Discovery, MAX_SHOWN_FINDINGS};
 use super::errand::{Errand, Worker};
 use super::naming::Naming;
-use super::{Overlay, Settings, State};
-use crate::pack::Pack;
+use super::{KnownMachine, Overlay, Settings, State};
+use crate::machine::MAX_UNITS;
 use crate::sensor::{Camera, Frame};
 use crate::slam::{MapJob, MapUpdate, Mapper, Pose, Tracker};
 
@@ -24,20 +24,22 @@ pub struct FrameLoop {
 impl FrameLoop {
     pub(super) fn new(
         camera: &Camera,
-        pack: Option<&Pack>,
+        machines: Vec<KnownMachine>,
         settings: Settings,
         workers: &mut Vec<Box<dyn Worker>>,
     ) -> Self {
         let mut mapper = Mapper::new(camera, settings.tracking, settings.seed);
-        let part_count = pack.map_or(0, |pack| pack.model.parts.len());
+        let unit_count = MAX_UNITS * machines.len();
+        let part_count = MAX_UNITS * machines.iter().map(|machine| machine.model.parts.len()).sum::<usize>();
         Self {
             tracker: Tracker::new(camera, settings.tracking, settings.seed),
             mapping: Errand::new("map", workers, move |job: &Arc<MapJob>| mapper.step(job)),
-            naming: pack.map(|pack| Naming::new(camera, pack, settings, workers)),
+            naming: (!machines.is_empty()).then(|| Naming::new(camera, machines, settings, workers)),
             discovery: None,
             pose: None,
             overlay: Overlay {
                 parts: Vec::with_capacity(part_count),
+                machines: Vec::with_capacity(unit_count),
                 candidates: Vec::with_capacity(part_count),
                 ..Overlay::default()
             },
@@ -64,7 +66,8 @@ impl FrameLoop {
         overlay.parts.clear();
         overlay.candidates.clear();
         overlay.findings.clear();
-        (overlay.camera_from_machine, overlay.look_towards_in_camera) = (None, None);
+        overlay.machines.clear();
+        overlay.look_towards_in_camera = None;
         match (&mut self.naming, pose) {
             (Some(naming), Some(pose)) => naming.step(frame, &pose, &self.tracker, overlay),
             (Some(naming), None) => naming.lose(),

@@ -7,17 +7,23 @@
 mod discovery;
 mod errand;
 mod frame_loop;
+mod known;
 mod looker;
 mod naming;
 mod overlay;
+mod pace;
 mod scout;
 
 pub use discovery::{Keeper, MAX_SHOWN_FINDINGS};
 pub use errand::Worker;
 pub use frame_loop::FrameLoop;
-pub use overlay::{Overlay, ShownFinding, ShownPart, State};
+pub use known::{KnownMachine, MAX_KNOWN_MACHINES};
+pub use overlay::{Overlay, ShownFinding, ShownMachine, ShownPart, State};
 pub use scout::Scout;
 
+use std::sync::Arc;
+
+use crate::machine::{Model, Term};
 use crate::pack::Pack;
 use crate::sensor::{Camera, Frame};
 use crate::slam;
@@ -29,6 +35,8 @@ pub struct Settings {
     pub tracking: slam::Settings,
     /// The same frames and seed give the same overlays.
     pub seed: u64,
+    /// A term to leave out of the fit's energy, to measure what it is worth. Names are then not to be trusted.
+    pub ablation: Option<Term>,
 }
 
 /// Frames in, overlays out, on the caller's thread.
@@ -37,19 +45,24 @@ pub struct Pipeline {
     pub frame_loop: FrameLoop,
     /// The work behind it, most urgent first.
     pub workers: Vec<Box<dyn Worker>>,
+    models: Vec<Arc<Model>>,
 }
 
 impl Pipeline {
     /// Makes all the storage that the loop will need. Without a `pack` it only tracks.
     pub fn new(camera: &Camera, pack: Option<&Pack>, settings: Settings) -> Self {
-        let mut workers = Vec::new();
-        Self { frame_loop: FrameLoop::new(camera, pack, settings, &mut workers), workers }
+        Self::for_machines(camera, Vec::from_iter(pack.map(|pack| KnownMachine::new("machine", pack))), settings)
     }
 
-    /// Has `scout` look for repeated objects in spare cycles, other than the parts of `pack`'s machine.
-    pub fn discover(&mut self, scout: Scout, pack: Option<&Pack>, keeper: Keeper) {
-        let machine = pack.map(|pack| pack.model.clone());
-        self.frame_loop.show_findings(discovery::Discovery::new(scout, machine, keeper, &mut self.workers));
+    /// [`Pipeline::new`] for several types of machine, or for a detector other than the pack's own.
+    pub fn for_machines(camera: &Camera, machines: Vec<KnownMachine>, settings: Settings) -> Self {
+        let (models, mut workers) = (machines.iter().map(|machine| Arc::clone(&machine.model)).collect(), Vec::new());
+        Self { frame_loop: FrameLoop::new(camera, machines, settings, &mut workers), workers, models }
+    }
+
+    /// Has `scout` look for repeated objects in spare cycles, other than the parts of the machines.
+    pub fn discover(&mut self, scout: Scout, keeper: Keeper) {
+        self.frame_loop.show_findings(discovery::Discovery::new(scout, self.models.clone(), keeper, &mut self.workers));
     }
 
     /// The overlay for `frame`, followed by any background work that it calls for.

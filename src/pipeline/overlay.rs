@@ -24,9 +24,26 @@ pub enum State {
     Lost,
 }
 
+/// A unit whose parts are named.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ShownMachine {
+    /// Which of the pipeline's types of machine it is, counted from 0.
+    pub pack: usize,
+    /// That type's name.
+    pub name: Arc<str>,
+    /// Tells it from other units of the type. It gets a new number if it is lost and found again.
+    pub unit: u32,
+    /// The box round its parts in view, if there are any.
+    pub rect: Option<Rect>,
+    /// Its pose in metres, to point to parts that are out of view.
+    pub camera_from_machine: Isometry,
+}
+
 /// A named part in view.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ShownPart {
+    /// An index into [`Overlay::machines`]. Two units of one type have the same tags.
+    pub machine: usize,
     /// Its tag, such as `Q17`.
     pub id: Arc<str>,
     /// Its kind, such as `breaker`.
@@ -65,12 +82,35 @@ pub struct Overlay {
     pub world_from_camera: Option<Isometry>,
     /// Empty unless locked.
     pub parts: Vec<ShownPart>,
-    /// While locked, the machine's pose in metres, to point to parts that are out of view.
-    pub camera_from_machine: Option<Isometry>,
-    /// While ambiguous, the boxes of the parts seen, which can't be named yet.
+    /// The units that are locked, in view or not.
+    pub machines: Vec<ShownMachine>,
+    /// The boxes of the parts that are seen but can't be named yet.
     pub candidates: Vec<Rect>,
-    /// While ambiguous, the place that would settle it, in metres.
+    /// The place that would settle their names, in metres.
     pub look_towards_in_camera: Option<Point>,
     /// What discovery has found, group after group.
     pub findings: Vec<ShownFinding>,
+}
+
+impl Overlay {
+    /// An empty overlay with room for as much as this one has room for.
+    pub fn empty_like(&self) -> Self {
+        Self {
+            parts: Vec::with_capacity(self.parts.capacity()),
+            machines: Vec::with_capacity(self.machines.capacity()),
+            candidates: Vec::with_capacity(self.candidates.capacity()),
+            findings: Vec::with_capacity(self.findings.capacity()),
+            ..Self::default()
+        }
+    }
+
+    /// Becomes `other`, without allocating if there is room.
+    pub fn copy_from(&mut self, other: &Self) {
+        let Self { mut parts, mut machines, mut candidates, mut findings, .. } = std::mem::take(self);
+        parts.clone_from(&other.parts);
+        machines.clone_from(&other.machines);
+        candidates.clone_from(&other.candidates);
+        findings.clone_from(&other.findings);
+        *self = Self { parts, machines, candidates, findings, ..*other };
+    }
 }

@@ -30,25 +30,12 @@ pub(super) struct Audience {
 impl Audience {
     /// The sinks behind `outlets` keep up to `held_overlays` between them.
     pub fn new(frame_loop: &FrameLoop, held_overlays: usize, outlets: Vec<Outlet>, workers: Vec<Thread>) -> Self {
-        let Overlay { parts, candidates, findings, .. } = frame_loop.overlay();
-        let overlays = Pool::new(held_overlays + 1, || Overlay {
-            parts: Vec::with_capacity(parts.capacity()),
-            candidates: Vec::with_capacity(candidates.capacity()),
-            findings: Vec::with_capacity(findings.capacity()),
-            ..Overlay::default()
-        });
+        let overlays = Pool::new(held_overlays + 1, || frame_loop.overlay().empty_like());
         Self { overlays, outlets, workers }
     }
 
     fn post(&mut self, frame: Option<&Arc<Frame>>, overlay: &Overlay) {
-        let shared = self.overlays.fill(|slot| {
-            let Overlay { mut parts, mut candidates, mut findings, .. } = std::mem::take(slot);
-            parts.clone_from(&overlay.parts);
-            candidates.clone_from(&overlay.candidates);
-            findings.clone_from(&overlay.findings);
-            *slot = Overlay { parts, candidates, findings, ..*overlay };
-        });
-        if let Some(shared) = shared {
+        if let Some(shared) = self.overlays.fill(|slot| slot.copy_from(overlay)) {
             self.outlets.iter_mut().for_each(|outlet| outlet.post(frame, &shared));
         }
     }

@@ -119,6 +119,7 @@ fn the_score_tells_true_names_from_a_slip_by_one_breaker() {
         let mut score = Score::default();
         for truth in (0..120).step_by(10).map(|index| simulation.truth(index)) {
             let parts = truth.parts.iter().zip(&truth.parts[slip..]).map(|(named, under)| ShownPart {
+                machine: 0,
                 id: named.id.as_str().into(),
                 class: named.class.as_str().into(),
                 rect: under.rect,

@@ -5,30 +5,60 @@
 //! frames into thousands of examples for the detector, and show how the machine is looked at.
 
 mod align;
+mod check;
 mod labels;
+mod lesson;
 mod lift;
 mod measure;
-mod photos;
+mod merge;
+mod recognise;
 mod reconcile;
 mod report;
 mod scale;
 mod spread;
 mod walk;
 
-use std::sync::Arc;
-
+pub use check::{Findings, Rehearsal, Remark, check, rehearse};
 pub use labels::{Label, LabelledImage};
-pub use photos::teach_from_photos;
+pub use recognise::recognise;
 pub use report::{ClassSummary, Note, Report};
 
-use crate::detect::Detector;
+use crate::image::ColourImage;
 use crate::machine::{Layout, MAX_PARTS};
 use crate::pack::Pack;
 use crate::sensor::{Source, SourceError};
 use crate::slam;
+use lesson::Lesson;
 
 /// The detector's cost grows with its classes; a machine seldom has twenty.
 pub const MAX_CLASSES: usize = 64;
+
+/// A recording that goes round the machine, and the boxes drawn on it.
+pub struct WalkRound<'a> {
+    /// Its frames.
+    pub source: &'a mut dyn Source,
+    /// May be empty for any walk-round but the first.
+    pub labels: &'a [LabelledImage],
+}
+
+/// What to teach from.
+#[derive(Default)]
+pub struct Material<'a> {
+    /// The first fixes the parts' places. Further ones add views, light and wear, and any parts that are boxed in
+    /// them alone. With none, the pack finds kinds of part but has no layout to name them by.
+    pub walks: Vec<WalkRound<'a>>,
+    /// Examples for the detector alone. Every part of a taught class must have a box.
+    pub photos: Vec<(LabelledImage, ColourImage)>,
+    /// Without one, the labelled parts make the layout.
+    pub layout: Option<&'a Layout>,
+}
+
+impl<'a> Material<'a> {
+    /// One walk-round.
+    pub fn of(source: &'a mut dyn Source, labels: &'a [LabelledImage], layout: Option<&'a Layout>) -> Self {
+        Self { walks: vec![WalkRound { source, labels }], photos: Vec::new(), layout }
+    }
+}
 
 /// How to teach.
 #[derive(Clone, Copy, Debug)]
@@ -104,51 +134,40 @@ pub enum TeachError {
         /// Parts in both the labels and the layout.
         shared: usize,
     },
+    /// A further walk-round couldn't be tied to the first.
+    #[error("the machine was not recognised in it; box three named parts that are far apart, on two of its frames")]
+    NotRecognised,
+    /// A further walk-round is at fault.
+    #[error("walk-round {}: {cause}", index + 1)]
+    FurtherWalk {
+        /// Its place in [`Material::walks`].
+        index: usize,
+        /// What is wrong with it.
+        cause: Box<TeachError>,
+    },
 }
 
-/// Teaches the machine that `source` walks round. Without a `layout`, the labelled parts make one.
+/// Teaches the machine that `material` shows.
 pub fn teach(
-    source: &mut dyn Source,
-    labels: &[LabelledImage],
-    layout: Option<&Layout>,
+    Material { walks, photos, layout }: Material,
     settings: Settings,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<(Pack, Report), TeachError> {
-    let mut classes = labels::class_names(labels)?;
-    let mut notes = Vec::new();
-    let mut walk = walk::track(source, labels, settings, &mut notes, &mut |share| progress(Progress::Tracking(share)))?;
-    let mut parts = lift::lift(&walk, &mut classes, settings.seed, &mut notes);
-    if parts.len() < 3 {
-        return Err(TeachError::TooFewParts { placed: parts.len(), notes });
+    let images = walks.iter().flat_map(|walk| walk.labels).chain(photos.iter().map(|(image, _)| image));
+    let labels = Vec::from_iter(images.cloned());
+    let mut lesson = Lesson::new(labels::class_names(&labels)?, settings);
+    for (index, walk) in walks.into_iter().enumerate() {
+        if index == 0 {
+            lesson.add_first_walk(walk, layout, progress)?;
+        } else {
+            lesson.add_further_walk(walk, progress).map_err(|cause| match cause {
+                TeachError::Source(_) => cause,
+                _ => TeachError::FurtherWalk { index, cause: cause.into() },
+            })?;
+        }
     }
-    let alignment =
-        layout.map(|layout| align::align(layout, &mut parts, settings.seed, &mut notes)).transpose()?.flatten();
-    if let Some((layout, alignment)) = layout.zip(alignment.as_ref()) {
-        reconcile::reconcile(layout, alignment, &mut parts, &mut classes, &mut notes);
-    }
-    if classes.len() > MAX_CLASSES {
-        return Err(TeachError::TooManyClasses(classes.len()));
-    } else if parts.len() > MAX_PARTS {
-        return Err(TeachError::TooManyParts(parts.len()));
-    }
-    let world_from_layout = alignment.map(|alignment| alignment.world_from_layout);
-    let drawn_scale = world_from_layout
-        .filter(|_| layout.is_some_and(|layout| layout.in_metres))
-        .map(|transform| transform.scaling());
-    let metres_per_unit = scale::bring_to_metres(&mut walk, &mut parts, drawn_scale, &mut notes);
-    let machine_from_world =
-        world_from_layout.map(|transform| transform.append_scaling(metres_per_unit).isometry.inverse());
-    let (camera, frames) = (walk.camera.clone(), [walk.tracked_frames, walk.frames]);
-    let (model, examples) = spread::spread(walk, &parts, &classes, machine_from_world);
-    let report = Report::new(&model, labels, &examples, Some(frames), notes);
-    let mut training = |share| progress(Progress::Training(share));
-    let detector = Detector::train(
-        &examples,
-        classes.len(),
-        Some(camera.focal_px()),
-        settings.effort,
-        settings.seed,
-        &mut training,
-    );
-    Ok((Pack { model: Arc::new(model), detector: Arc::new(detector), procedures: Vec::new() }, report))
+    photos.into_iter().try_for_each(|(image, colour)| lesson.add_photo(&image, colour))?;
+    lesson.check_limits()?;
+    let pack = lesson.train(1.0, progress);
+    Ok((pack, Report::new(&lesson.model, &labels, &lesson.examples, lesson.frames, lesson.notes)))
 }

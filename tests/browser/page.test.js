@@ -162,3 +162,15 @@ test("findings get one caption for each group, and give way to a step", async (c
   await board.show(overlay);
   assert.deepEqual(await names(board.page), ["Q1"]);
 });
+
+test("a second unit is outlined, and a job names nothing while it can't tell which is its own", async (context) => {
+  const board = await replay(context, SIZES[0]);
+  const twin = { pack: 0, isNamed: false, rect: { x: 500, y: 150, width: 120, height: 200 } };
+  await board.show({ ...LOCKED, parts: partsNamed(1, 3), machines: [...LOCKED.machines, twin] });
+  assert.ok((await names(board.page)).includes("Another unit: face it to see its names"));
+  await board.setJob(jobAt("Q1"));
+  await board.show({ ...UNLOCKED, state: "elsewhere", machines: [twin] });
+  assert.deepEqual(await names(board.page), ["Another unit: not named during this job"]);
+  assert.match(await board.page.locator("#status").innerText(), /the job's machine/);
+  await shoot(board.page, "second-unit");
+});

@@ -11,14 +11,14 @@ const heard = JSON.parse(readFileSync(`${OUT}heard.json`, "utf8"));
 /** @type {Hello} */
 export const HELLO = JSON.parse(heard.hello);
 export const LOCKED = readOverlay(new Uint8Array(Buffer.from(heard.overlay, "base64")).buffer);
-export const UNLOCKED = { ...LOCKED, parts: [], cameraFromMachine: null };
+export const UNLOCKED = { ...LOCKED, parts: [], machines: [], cameraFromMachine: null };
 
 /** @param {string} id */
 export const numberOf = (id) => HELLO.parts.findIndex((part) => part.id === id);
 
 /** @param {string} id @param {Partial<Step>} step @returns {Job} */
 export const jobAt = (id, step = {}, hello = HELLO) => ({
-  ...{ number: 1, title: "Replace breaker Q21", technician: "Technician", work_order: "WO-4711", asset: "SB-01" },
+  ...{ number: 1, pack: 0, title: "Replace breaker Q21", technician: "Technician", work_order: "WO-4711", asset: "SB-01" },
   ...{ phase: "working", settled: 0, steps: 5, names_hidden: false, isolation_skipped: false, concerns: [] },
   step: {
     ...{ text: "Switch off the feeder, lock it off and fit your tag.", warning: "The other breakers stay live." },
@@ -43,11 +43,11 @@ function encode(overlay) {
     Int16Array.from([x, y, width, height], (px) => 4 * px);
   const place = (/** @type {Vector} */ centre) => Int16Array.from(centre, (metres) => Math.round(1000 * metres));
   const arrays = [
-    Uint8Array.of(1, ["lost", "searching", "ambiguous", "locked", "hidden"].indexOf(overlay.state), 0, 0, 0, 0, 0, 0),
+    Uint8Array.of(1, ["lost", "searching", "ambiguous", "locked", "hidden", "elsewhere"].indexOf(overlay.state), 0, 0, 0, 0, 0, 0),
     Float64Array.of(overlay.stampS),
     Uint32Array.of(overlay.publishedMs),
     Float32Array.of(...poses, ...overlay.linearVelocity, ...overlay.turnRate, ...(overlay.lookTowards ?? unknown)),
-    Uint16Array.of(overlay.parts.length, overlay.candidates.length, overlay.findings.length),
+    Uint16Array.of(overlay.parts.length, overlay.candidates.length, overlay.findings.length, overlay.machines.length),
     ...overlay.parts.flatMap(({ part, rect, centre, status }) => [
       ...[Uint16Array.of(part), box(rect), place(centre)],
       Uint8Array.of(["present", "unseen", "missing", "removed"].indexOf(status)),
@@ -57,6 +57,7 @@ function encode(overlay) {
       ...[Uint32Array.of(group), Uint16Array.of(count), box(rect), place(centre)],
       ...[Uint16Array.of(Buffer.byteLength(name)), Buffer.from(name)],
     ]),
+    ...overlay.machines.flatMap(({ pack, isNamed, rect }) => [Uint8Array.of(pack, Number(isNamed)), box(rect)]),
     overlay.jpeg,
   ];
   return Buffer.concat(arrays.map((array) => new Uint8Array(array.buffer, array.byteOffset, array.byteLength)));

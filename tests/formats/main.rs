@@ -75,6 +75,7 @@ fn frames(count: usize) -> Vec<Frame> {
 
 fn overlay(stamp: Stamp) -> Overlay {
     let part = |id: &str, x: f64, status| ShownPart {
+        machine: 0,
         id: id.into(),
         class: "breaker".into(),
         rect: [x, 10.5, 12.25, 30.0].into(),

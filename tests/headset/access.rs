@@ -102,7 +102,7 @@ fn a_supplied_certificate_is_used_and_a_wrong_key_is_named() {
     };
     let headset = serve(&with_key(&chain));
     assert_eq!(status(tls(headset.address().port(), &chain), "/", "Host: localhost"), 200);
-    let error = Headset::start(&with_key(&wrong_key), &Rig::default().camera, subject()).err().unwrap();
+    let error = Headset::start(&with_key(&wrong_key), &Rig::default().camera, vec![subject()]).err().unwrap();
     assert!(error.to_string().contains("is not the key of"), "{error}");
 }
 

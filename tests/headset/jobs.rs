@@ -40,7 +40,7 @@ fn a_job_survives_a_restart_and_its_reports_keep_text_as_text() {
 
     drop(headset);
     let another_pack = Subject { pack_version: "another".into(), ..subject() };
-    headset = Headset::start(&settings(data.path()), &Rig::default().camera, another_pack).unwrap();
+    headset = Headset::start(&settings(data.path()), &Rig::default().camera, vec![another_pack]).unwrap();
     assert_eq!(Client::connect(headset.address().port(), "").job["job"], Value::Null);
     headset = serve(&settings(data.path()));
     client = Client::connect(headset.address().port(), "");

@@ -11,7 +11,7 @@ use partsight::geometry::{Isometry, Point, Rotation, Vector};
 use partsight::headset::{Headset, Settings, Subject};
 use partsight::image::{ColourImage, Rect};
 use partsight::machine::{Class, Model, Part, Shape, Status};
-use partsight::pipeline::{Overlay, ShownPart, State};
+use partsight::pipeline::{Overlay, ShownMachine, ShownPart, State};
 use partsight::sensor::Frame;
 use partsight::sim::Rig;
 use serde_json::{Value, json};
@@ -61,7 +61,12 @@ pub fn model() -> Model {
 
 pub fn subject() -> Subject {
     let procedure = parse_procedure(PROCEDURE, Path::new("test.toml"), &model()).unwrap();
-    Subject { model: Arc::new(model()), procedures: vec![Arc::new(procedure)], pack_version: "0123456789ab".into() }
+    Subject {
+        name: "panel".into(),
+        model: Arc::new(model()),
+        procedures: vec![Arc::new(procedure)],
+        pack_version: "0123456789ab".into(),
+    }
 }
 
 pub fn settings(data: &Path) -> Settings {
@@ -69,7 +74,7 @@ pub fn settings(data: &Path) -> Settings {
 }
 
 pub fn serve(settings: &Settings) -> Headset {
-    Headset::start(settings, &Rig::default().camera, subject()).unwrap()
+    Headset::start(settings, &Rig::default().camera, vec![subject()]).unwrap()
 }
 
 pub fn frame() -> Frame {
@@ -79,6 +84,7 @@ pub fn frame() -> Frame {
 /// Every part named and present.
 pub fn locked() -> Overlay {
     let shown = |part: Part| ShownPart {
+        machine: 0,
         id: part.id.unwrap(),
         class: "breaker".into(),
         rect: Rect::from([100.25 + 1000.0 * part.shape.centre.x, -3.5, 20.0, 60.0]),
@@ -88,7 +94,7 @@ pub fn locked() -> Overlay {
     Overlay {
         state: State::Locked,
         world_from_camera: Some(Isometry::translation(1.0, 2.0, 3.0)),
-        camera_from_machine: Some(Isometry::identity()),
+        machines: vec![ShownMachine { rect: Some(Rect::from([100.0, 0.0, 300.0, 60.0])), ..ShownMachine::default() }],
         parts: model().parts.into_iter().map(shown).collect(),
         ..Overlay::default()
     }

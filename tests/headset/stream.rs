@@ -9,7 +9,8 @@ use tungstenite::Message;
 
 use crate::rig::{Client, frame, locked, serve, settings, start_command};
 
-pub const HEADER_BYTES: usize = 118;
+pub const HEADER_BYTES: usize = 120;
+pub const MACHINE_BYTES: usize = 10;
 pub const PART_BYTES: usize = 17;
 
 fn whole_numbers(bytes: &[u8]) -> Vec<i16> {
@@ -28,7 +29,7 @@ fn an_overlay_has_the_documented_bytes_and_fifty_parts_fit_the_budget_at_60_hz()
     assert_eq!(client.hello["parts"][12]["place"], "row 2, third from left");
 
     let bytes = client.see(&mut headset, &at(1.0, locked()));
-    assert_eq!((bytes.len(), &bytes[..2]), (HEADER_BYTES + 50 * PART_BYTES, [1, 3].as_slice()));
+    assert_eq!((bytes.len(), &bytes[..2]), (HEADER_BYTES + 50 * PART_BYTES + MACHINE_BYTES, [1, 3].as_slice()));
     assert_eq!(bytes[24..28], 2f32.to_le_bytes());
     assert_eq!(whole_numbers(&bytes[HEADER_BYTES + 12 * PART_BYTES..][..16]), [12, 641, -14, 80, 240, 60, 100, 700]);
     let framing_and_ping_bytes = 4 + 10;
@@ -36,7 +37,7 @@ fn an_overlay_has_the_documented_bytes_and_fifty_parts_fit_the_budget_at_60_hz()
 
     let candidates = vec![Rect::from([1.0, 2.0, 3.0, 4.0])];
     let bytes = client.see(&mut headset, &at(2.0, Overlay { state: State::Ambiguous, candidates, ..locked() }));
-    assert_eq!((bytes[1], whole_numbers(&bytes[112..])), (2, vec![0, 1, 0, 4, 8, 12, 16]));
+    assert_eq!((bytes[1], whole_numbers(&bytes[112..])), (2, vec![0, 1, 0, 0, 4, 8, 12, 16]));
 }
 
 #[test]
@@ -45,7 +46,7 @@ fn a_picture_comes_inside_its_overlays_message() {
     let mut headset = serve(&settings(data.path()));
     let bytes = Client::connect(headset.address().port(), "pictures=1").see(&mut headset, &locked());
     let (path, mut picture) = (data.path().join("picture.jpg"), ColourImage::default());
-    std::fs::write(&path, &bytes[HEADER_BYTES + 50 * PART_BYTES..]).unwrap();
+    std::fs::write(&path, &bytes[HEADER_BYTES + 50 * PART_BYTES + MACHINE_BYTES..]).unwrap();
     read_colour(&path, &mut picture).unwrap();
     assert!(picture.get(40, 20).unwrap()[0].abs_diff(160) < 10);
 }

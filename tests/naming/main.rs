@@ -7,13 +7,19 @@ use std::f64::consts::TAU;
 
 use partsight::geometry::{Isometry, Point};
 use partsight::machine::{Status, Verdict};
-use scene::{Spot, Visit, grid, spot};
+use partsight::sim::Rig;
+use partsight::teach::check;
+use scene::{Spot, Visit, grid, model, spot};
 
 const MIDDLE: Point = Point::new(0.2, 0.0, 0.05);
 
 /// Nine by three look-alikes, with two lamps beyond one corner.
 fn panel() -> Vec<Spot> {
     [grid(9, 3, 0.05), vec![spot(1, 0.0, 0.18), spot(2, 0.07, 0.18)]].concat()
+}
+
+fn ring() -> Vec<Spot> {
+    (0..16).map(|n| (TAU * f64::from(n) / 16.0).sin_cos()).map(|(x, z)| spot(0, 0.15 * x, 0.15 * z)).collect()
 }
 
 /// The last of ten verdicts, none of which put a name on the wrong part.
@@ -34,9 +40,7 @@ fn a_close_view_is_ambiguous_until_the_wearer_steps_back_and_then_stays_locked()
 
 #[test]
 fn a_ring_of_look_alikes_stays_ambiguous() {
-    let ring: Vec<_> =
-        (0..16).map(|n| (TAU * f64::from(n) / 16.0).sin_cos()).map(|(x, z)| spot(0, 0.15 * x, 0.15 * z)).collect();
-    let verdict = settle(&mut Visit::new(&ring, 2), Point::origin(), 0.6);
+    let verdict = settle(&mut Visit::new(&ring(), 2), Point::origin(), 0.6);
     assert!(matches!(verdict, Verdict::Ambiguous { deciding_place: None, .. }), "{verdict:?}");
 }
 
@@ -70,13 +74,58 @@ fn another_machine_and_a_sibling_with_moved_parts_get_no_names() {
     }
 }
 
+/// Two units of [`panel`], with their first parts `offset_m` apart.
+fn twins(offset_m: f64, seed: u64) -> Visit {
+    let mut visit = Visit::new(&panel(), seed);
+    visit.present.extend(panel().into_iter().map(|(class, at)| spot(class, at.x + offset_m, at.z)));
+    visit.unit_offsets_m.push(offset_m);
+    visit
+}
+
 #[test]
-fn a_twin_coming_into_view_takes_no_names() {
-    let mut visit = Visit::new(&panel(), 7);
-    let twin = panel().into_iter().map(|(class, at)| spot(class, at.x + 0.8, at.z));
-    visit.present.extend(twin);
-    assert!(matches!(settle(&mut visit, MIDDLE, 0.6), Verdict::Locked(_)));
-    assert_eq!(visit.look(Point::new(0.6, 0.0, 0.05), 1.1).1, 0);
+fn a_twin_coming_into_view_is_a_second_machine_and_the_first_keeps_its_number() {
+    let mut visit = twins(0.8, 7);
+    settle(&mut visit, MIDDLE, 0.6);
+    let [first] = visit.locked[..] else { panic!("{:?}", visit.locked) };
+    settle(&mut visit, Point::new(0.6, 0.0, 0.05), 1.1);
+    assert!(visit.locked.len() == 2 && visit.locked.contains(&first), "{:?}", visit.locked);
+}
+
+#[test]
+fn twins_seen_together_are_both_named_and_never_straddled() {
+    // From a row that runs on from one into the next, to a hand's breadth between them.
+    for (seed, offset_m) in (0..).zip([0.45, 0.47, 0.5, 0.55].repeat(3)) {
+        let mut visit = twins(offset_m, seed);
+        settle(&mut visit, Point::new(0.2 + offset_m / 2.0, 0.0, 0.05), 0.25);
+        settle(&mut visit, Point::new(0.2 + offset_m / 2.0, 0.0, 0.05), 0.95);
+        assert!(visit.locked.len() == 2 || offset_m < 0.55, "{offset_m} m apart: {:?}", visit.locked);
+    }
+}
+
+#[test]
+fn of_two_types_that_differ_at_one_end_neither_is_named_until_that_end_is_seen() {
+    let with_end = |z| [panel(), (0..3).map(|n| spot(1, 0.6 + 0.05 * f64::from(n), z)).collect()].concat();
+    for (truth, seed) in [(0, 1), (1, 2)] {
+        let mut visit = Visit::new(&with_end(0.0), seed);
+        visit.carry(&with_end(0.1));
+        (visit.present, visit.miss_chance) = (with_end([0.0, 0.1][truth]), 0.1);
+        let verdict = settle(&mut visit, Point::new(0.12, 0.0, 0.08), 0.45);
+        assert!(matches!(verdict, Verdict::Ambiguous { .. }), "{verdict:?}");
+        settle(&mut visit, Point::new(0.35, 0.0, 0.08), 0.8);
+        assert_eq!(Vec::from_iter(visit.locked.iter().map(|(pack, _)| *pack)), [truth]);
+    }
+}
+
+#[test]
+fn check_lists_the_middle_of_a_rail_with_the_ends_that_settle_it() {
+    let rail =
+        [grid(24, 2, 0.04), vec![spot(1, -0.06, 0.0), spot(2, -0.06, 0.05), spot(1, 0.98, 0.05), spot(2, 0.98, 0.0)]]
+            .concat();
+    let findings = check(&model(&rail), &Rig::default().camera);
+    let middle = findings.confusions.iter().find(|remark| remark.parts.contains(&12)).unwrap();
+    assert!(findings.is_decidable && !middle.parts.contains(&0) && middle.settled_by.len() == 2, "{findings}");
+    assert!(middle.text.contains("(to the left)") && middle.text.contains("stepped back to"), "{findings}");
+    assert!(!check(&model(&ring()), &Rig::default().camera).is_decidable);
 }
 
 #[test]

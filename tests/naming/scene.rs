@@ -5,7 +5,10 @@ use std::sync::Arc;
 use partsight::detect::Detection;
 use partsight::geometry::{Isometry, Pixel, Point, Rotation, Similarity, Vector};
 use partsight::image::{DepthImage, Image, Rect};
-use partsight::machine::{Class, Model, Namer, Observation, Part, Ranges, Shape, Verdict, ViewpointPrior};
+use partsight::machine::{
+    Class, Judgement, Model, Namer, Observation, Part, Placement, Ranges, Shape, Verdict, ViewpointPrior,
+    settle_contests,
+};
 use partsight::sensor::Camera;
 use partsight::sim::{Rig, look_at};
 use partsight::slam::{Anchors, Pose};
@@ -60,8 +63,11 @@ pub struct Visit {
     /// The tracker's error: where it believes the panel's frame to be.
     pub world_from_panel: Isometry,
     pub camera: Camera,
-    model: Arc<Model>,
-    namer: Namer,
+    /// Where units of the first pack's type stand, along the panel.
+    pub unit_offsets_m: Vec<f64>,
+    /// The pack and number of each unit that the last look locked.
+    pub locked: Vec<(usize, u32)>,
+    packs: Vec<(Arc<Model>, Namer)>,
     random: Random,
 }
 
@@ -78,8 +84,17 @@ impl Visit {
         let mut random = Random::seed_from_u64(seed);
         let mut any = || Vector::from_fn(|_, _| random.random_range(-1.5..1.5));
         let world_from_panel = Isometry::new(any(), any());
-        let namer = Namer::new(Arc::clone(&model), &camera, seed);
-        Self { present: taught.to_vec(), miss_chance: 0.3, world_from_panel, camera, model, namer, random }
+        let packs = vec![(Arc::clone(&model), Namer::new(model, &camera, seed))];
+        Self {
+            present: taught.to_vec(),
+            miss_chance: 0.3,
+            world_from_panel,
+            camera,
+            unit_offsets_m: vec![0.0],
+            locked: Vec::new(),
+            packs,
+            random,
+        }
     }
 
     /// Most parts in view, a pixel and a few millimetres off, and two false detections.
@@ -117,27 +132,56 @@ impl Visit {
         }
     }
 
-    pub fn decide(&mut self, Glimpse { pose, depth, detections }: &Glimpse) -> Verdict {
-        let ranges = Ranges::Depth(depth);
-        self.namer.step(&Observation { pose, anchors: &Anchors::default(), ranges, detections, searched: None })
+    /// Lets the wearer carry a pack of another type as well.
+    #[allow(dead_code, reason = "the benchmark shares this file")]
+    pub fn carry(&mut self, taught: &[Spot]) {
+        let model = model(taught);
+        self.packs.push((Arc::clone(&model), Namer::new(model, &self.camera, 0)));
     }
 
-    /// Looks at `target` from `distance_m`, swaying a little. Returns the verdict, and how many
-    /// names it puts on the wrong place.
+    /// Each pack's judgements.
+    pub fn decide(&mut self, Glimpse { pose, depth, detections }: &Glimpse) -> Vec<Vec<Judgement>> {
+        let (ranges, anchors) = (Ranges::Depth(depth), &Anchors::default());
+        let observation = Observation { pose, anchors, ranges, detections, searched: None };
+        let mut by_pack = Vec::from_iter(self.packs.iter_mut().map(|(_, namer)| namer.step(&observation)));
+        settle_contests(&mut by_pack, &(pose.world_from_camera * Point::origin()));
+        by_pack
+    }
+
+    /// Looks at `target` from `distance_m`, swaying a little. Returns the boldest verdict, and how many
+    /// names are on the wrong place.
     pub fn look(&mut self, target: Point, distance_m: f64) -> (Verdict, usize) {
         let mut sway = || self.random.random_range(-0.04..0.04);
         let panel_from_camera = look_at(target + Vector::new(sway(), -1.0, sway()) * distance_m, target);
         let glimpse = self.glimpse(&panel_from_camera);
-        let verdict = self.decide(&glimpse);
-        let Verdict::Locked(placement) = &verdict else { return (verdict, 0) };
-        let camera_from_machine = placement.camera_from_machine(&glimpse.pose, &Anchors::default()).unwrap();
-        let wrong = placement.in_view(&self.model, &self.camera, &camera_from_machine).filter(|(placed, rect)| {
-            let truly = self.model.parts[placed.part]
-                .shape
-                .project(&self.camera, &Similarity::from_isometry(panel_from_camera.inverse(), 1.0));
-            !truly.is_some_and(|truly| truly.contains(&rect.centre()))
-        });
-        let wrong = wrong.count();
-        (verdict, wrong)
+        let (mut boldest, mut wrong) = (Verdict::Searching, 0);
+        self.locked.clear();
+        for (pack, judgements) in self.decide(&glimpse).into_iter().enumerate() {
+            for Judgement { unit, verdict, .. } in judgements {
+                if let Verdict::Locked(placement) = &verdict {
+                    self.locked.push((pack, unit));
+                    wrong += self.count_wrong(&self.packs[pack].0, placement, &glimpse.pose, &panel_from_camera);
+                }
+                if matches!((&verdict, &boldest), (Verdict::Locked(_), _) | (_, Verdict::Searching)) {
+                    boldest = verdict;
+                }
+            }
+        }
+        (boldest, wrong)
+    }
+
+    /// The names that are off their parts, on the unit that `placement` suits best.
+    fn count_wrong(&self, model: &Model, placement: &Placement, pose: &Pose, panel_from_camera: &Isometry) -> usize {
+        let camera_from_machine = placement.camera_from_machine(pose, &Anchors::default()).unwrap();
+        let on_unit = |offset_m: &f64| {
+            let truth =
+                Similarity::from_isometry(panel_from_camera.inv_mul(&Isometry::translation(*offset_m, 0.0, 0.0)), 1.0);
+            let wrong = placement.in_view(model, &self.camera, &camera_from_machine).filter(|(placed, rect)| {
+                let truly = model.parts[placed.part].shape.project(&self.camera, &truth);
+                !truly.is_some_and(|truly| truly.contains(&rect.centre()))
+            });
+            wrong.count()
+        };
+        self.unit_offsets_m.iter().map(on_unit).min().unwrap()
     }
 }

@@ -24,7 +24,7 @@ fn only_what_is_not_in_the_layout_is_a_finding() {
     let mut visit = Simulation::new(Unit::new(&fitted, 7), Walk::approach(&fitted, 4.0), rig());
     let mut pipeline = Pipeline::new(visit.camera(), Some(&PACK), Settings::default());
     let catalogue = Catalogue::new(Arc::new(Model::shipped()), &Memory::default());
-    pipeline.discover(Scout::new(visit.camera(), catalogue, DEFAULT_RANGE_M), Some(&PACK), Box::new(drop));
+    pipeline.discover(Scout::new(visit.camera(), catalogue, DEFAULT_RANGE_M), Box::new(drop));
     let stats = replay(&mut visit, &mut pipeline, |_, _| Ok(())).unwrap();
     let (last, truth) = (pipeline.frame_loop.overlay(), visit.truth(visit.frame_count().unwrap() - 1));
     assert_eq!((last.state, stats.loop_allocations), (State::Locked, 0));

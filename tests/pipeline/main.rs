@@ -10,7 +10,7 @@ use partsight::machine::Layout;
 use partsight::runtime::{CountingAllocator, replay};
 use partsight::sensor::Source;
 use partsight::sim::{Rig, Score, Simulation, Unit, Walk, demo_layout};
-use partsight::teach::{self, teach};
+use partsight::teach::{self, Material, teach};
 use partsight::{Frame, Overlay, Pack, Pipeline, Settings, State};
 
 #[global_allocator]
@@ -20,7 +20,7 @@ static LAYOUT: LazyLock<Layout> = LazyLock::new(demo_layout);
 static PACK: LazyLock<Pack> = LazyLock::new(|| {
     let mut walk = walk_round();
     let (labels, settings) = (walk.labels(3), teach::Settings { effort: 0.25, ..Default::default() });
-    teach(&mut walk, &labels, Some(&LAYOUT), settings, &mut |_| {}).unwrap().0
+    teach(Material::of(&mut walk, &labels, Some(&LAYOUT)), settings, &mut |_| {}).unwrap().0
 });
 
 fn rig() -> Rig {

@@ -3,7 +3,7 @@
 use partsight::Pack;
 use partsight::machine::{Layout, Part};
 use partsight::pack::PackError;
-use partsight::teach::{LabelledImage, Note, Settings, TeachError, teach};
+use partsight::teach::{LabelledImage, Material, Note, Settings, TeachError, teach};
 use proptest::prelude::{any, prop_assert, proptest};
 
 use crate::{LAYOUT, PACK, walk_round};
@@ -14,7 +14,7 @@ fn lesson(layout: Option<&Layout>, spoil: impl FnOnce(&mut [LabelledImage])) -> 
     let mut labels = walk.labels(3);
     spoil(&mut labels);
     let settings = Settings { effort: 0.01, ..Settings::default() };
-    teach(&mut walk, &labels, layout, settings, &mut |_| {}).map(|(pack, report)| (pack, report.notes))
+    teach(Material::of(&mut walk, &labels, layout), settings, &mut |_| {}).map(|(pack, report)| (pack, report.notes))
 }
 
 fn part<'a>(pack: &'a Pack, id: &str) -> Option<&'a Part> {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{ModelArgs, RangeArgs};
 use crate::discover::{Catalogue, Memory};
 use crate::formats;
-use crate::pack::Pack;
+
 use crate::pipeline::{Keeper, Pipeline, Scout};
 use crate::sensor::Source;
 
@@ -31,19 +31,13 @@ pub struct DiscoveryArgs {
 
 impl DiscoveryArgs {
     /// Adds discovery to `pipeline` if it is wanted and depth is in use.
-    pub fn add_to(
-        &self,
-        pipeline: &mut Pipeline,
-        source: &dyn Source,
-        pack: Option<&Pack>,
-        use_depth: bool,
-    ) -> Result<()> {
+    pub fn add_to(&self, pipeline: &mut Pipeline, source: &dyn Source, use_depth: bool) -> Result<()> {
         let is_asked_for = !self.no_discover && (self.discover || self.findings.is_some());
         anyhow::ensure!(use_depth || !is_asked_for, "discovery needs depth; leave out --mono");
         if is_asked_for || (source.is_live() && use_depth && !self.no_discover) {
             let (memory, keeper) = self.open_store(source.is_live())?;
             let catalogue = Catalogue::new(self.model.read()?, &memory);
-            pipeline.discover(Scout::new(source.camera(), catalogue, self.range.metres), pack, keeper);
+            pipeline.discover(Scout::new(source.camera(), catalogue, self.range.metres), keeper);
         }
         Ok(())
     }

@@ -52,7 +52,10 @@ pub(super) fn annotate_at(image: &mut ColourImage, overlay: &Overlay, time_s: f6
 
     let banner = Rect { y: bounds.height, height: (BANNER_HEIGHT_PX * zoom).round(), ..bounds };
     canvas.0.reshape(banner.width as usize, (banner.y + banner.height) as usize);
-    draw_banner(canvas, banner, overlay.state, &advice(overlay.state, &parts, named().count()), time_s);
+    let machines =
+        Vec::from_iter(overlay.machines.iter().filter(|machine| machine.rect.is_some()).map(|machine| &*machine.name));
+    let which = if machines.is_empty() { String::new() } else { format!("{}  ·  ", machines.join(" + ")) };
+    draw_banner(canvas, banner, overlay.state, &(which + &advice(overlay.state, &parts, named().count())), time_s);
 }
 
 fn colour(part: &ShownPart) -> Colour {

@@ -34,6 +34,7 @@ export function drawCameraView(context, surface) {
     locate: cameraFromMachine && ((part) => spot(transform(cameraFromMachine, parts[part].centre_m))),
     candidates: overlay.candidates.map(shown),
     findings: overlay.findings.map((finding) => ({ ...finding, rect: shown(finding.rect) })),
+    otherMachines: overlay.machines.filter(({ isNamed }) => !isNamed).map(({ pack, rect }) => ({ pack, rect: shown(rect) })),
     lookTowards: lookTowards && spot(lookTowards),
     isSeeThrough: false,
   });

@@ -4,7 +4,7 @@
 import { button, element, paragraph } from "./dom.js";
 import { guarded, options, send } from "./link.js";
 import { closeSheet, openSheet, toast } from "./sheets.js";
-import { changed, state } from "./state.js";
+import { changed, machineName, ownParts, state } from "./state.js";
 
 /** Sends a command, and says how it went. @param {object} command */
 export async function act(command, whenDone = "") {
@@ -25,7 +25,8 @@ export const choices = (buttons) => element("div", { className: "choices" }, ...
 export function askToStart() {
   const procedures = state.hello?.procedures ?? [];
   if (procedures.length === 1) return askForHeading(0);
-  openSheet("Which job?", [choices(procedures.map(({ title }, index) => button(title, () => askForHeading(index))))]);
+  const titles = procedures.map(({ title, pack }) => (machineName(pack) ? `${machineName(pack)}: ${title}` : title));
+  openSheet("Which job?", [choices(titles.map((title, index) => button(title, () => askForHeading(index))))]);
 }
 
 /** The asset tag is never remembered: typing it is what ties the record to this unit. @param {number} procedure */
@@ -153,7 +154,7 @@ export function showPicture(path) {
 export function askForPart() {
   const { input, row } = field("Tag", { autofocus: true });
   const find = () => {
-    const parts = (state.hello?.parts ?? []).map((entry, part) => ({ ...entry, part }));
+    const parts = ownParts();
     const plain = (/** @type {string} */ tag) => tag.replace(/\s/g, "").toLowerCase();
     const exact = parts.filter(({ id }) => id === input.value.trim());
     const found = exact.length > 0 ? exact : parts.filter(({ id }) => plain(id) === plain(input.value));

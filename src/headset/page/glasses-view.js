@@ -11,7 +11,7 @@ import { COLOURS, crosshair, measure, stroke, write } from "./paint.js";
 import { whereabouts } from "./panel.js";
 import { drawScene } from "./scene.js";
 import { toast } from "./sheets.js";
-import { changed, freshFrame, state } from "./state.js";
+import { changed, freshFrame, ownParts, state } from "./state.js";
 
 /** From the exposure to the board's overlay, and from our drawing to the display's light. */
 const PIPELINE_DELAY_S = 0.05;
@@ -57,8 +57,7 @@ export function alignEye() {
 
 /** Parts with no look-alike come first, since the wearer must find it unaided. @param {number} after */
 function nextPart(after) {
-  const parts = state.hello?.parts ?? [];
-  const order = [...parts.keys()].sort((a, b) => Number(parts[a].place !== null) - Number(parts[b].place !== null));
+  const order = ownParts().sort((a, b) => Number(a.place !== null) - Number(b.place !== null)).map(({ part }) => part);
   return order[(order.indexOf(after) + 1) % order.length];
 }
 

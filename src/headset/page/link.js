@@ -1,7 +1,7 @@
 // The connection to the board: it reconnects by itself, and dates each overlay on this page's clock.
 
 /** @import {Message} from "./wire.js" */
-import { changed, FRESH_FOR_MS, state } from "./state.js";
+import { changed, FRESH_FOR_MS, isJobOpen, state, turnTo } from "./state.js";
 import { PROTOCOL, readOverlay } from "./wire.js";
 
 /** The board says something at least every second. */
@@ -92,7 +92,7 @@ function setLink(link) {
 function receive(message) {
   if (message.type === "hello") {
     // Part numbers mean something else in another pack.
-    if (message.pack_version !== state.hello?.pack_version) state.sought = null;
+    if (JSON.stringify(message.packs) !== JSON.stringify(state.hello?.packs)) Object.assign(state, { pack: 0, sought: null });
     state.frame?.picture?.close();
     Object.assign(state, {
       hello: message,
@@ -103,6 +103,7 @@ function receive(message) {
   } else if (message.type === "job" && state.link !== "outdated") {
     if (message.turn !== state.turn) state.sought = null;
     Object.assign(state, { turn: message.turn, job: message.job, link: "open" });
+    if (message.job && isJobOpen()) turnTo(message.job.pack);
     changed("content");
   } else if (message.type === "done" || message.type === "refused") {
     waiting.shift()?.(message.type === "refused" ? message.reason : null);
@@ -135,6 +136,7 @@ function overlayReceiver(isCurrent) {
     }
     state.frame?.picture?.close();
     state.frame = { overlay, picture, bornAt, isAlone };
+    if (!isJobOpen()) turnTo(overlay.machines.find(({ isNamed }) => isNamed)?.pack ?? state.pack);
     changed("frame");
   };
 }

@@ -15,7 +15,7 @@ import {
 import { button, byId, element, paragraph, present } from "./dom.js";
 import { guarded } from "./link.js";
 import { closeSheet, controls, focusPrimary, foreground, sheetClosedAt, toast } from "./sheets.js";
-import { changed, condition, state } from "./state.js";
+import { changed, condition, machineName, state } from "./state.js";
 
 /** @typedef {{head: Child[], detail: Child[], buttons: (HTMLButtonElement | false)[]}} Screen */
 
@@ -37,6 +37,7 @@ const STATUS = {
   locked: ["fine", "Machine found", ""],
   searching: ["seeking", "Looking for the machine", "Face it and step back until several parts are in view."],
   ambiguous: ["unsure", "Not sure which is which", "Step back or look along the row. Don't guess."],
+  elsewhere: ["unsure", "Is this the job's machine?", "Step up to yours until it is alone in view."],
   lost: ["seeking", "Lost track", "Hold still, then look back at the machine."],
   untaught: ["seeking", "Tracking only", "Run partsight with a pack to see names."],
   hidden: ["fault", "Names are hidden", "Go by the printed labels, or choose Show names."],
@@ -52,9 +53,11 @@ let shown = { turn: 0, place: "", since: 0, condition: "" };
 
 export function showStatus() {
   const now = condition();
-  if (now === shown.condition) return;
-  shown.condition = now;
-  const [tone, title, advice] = STATUS[now];
+  const name = now === "locked" ? machineName(state.pack) : "";
+  if (now + name === shown.condition) return;
+  shown.condition = now + name;
+  const [tone, usualTitle, advice] = STATUS[now];
+  const title = name ? `Found ${name}` : usualTitle;
   const [icon, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
   icon.setAttribute("viewBox", "0 0 24 24");
   path.setAttribute("d", ICONS[tone]);

@@ -7,7 +7,7 @@
 import { placeLabels } from "./labels.js";
 import { around, centreOf, clamp, contains, grown, hull, overlap } from "./maths.js";
 import { arrow, COLOURS, crossedOut, measure, outline, stroke, write } from "./paint.js";
-import { state, targets } from "./state.js";
+import { isJobOpen, machineName, state, targets } from "./state.js";
 
 /**
  * @typedef {{part: number, rect: Rect, status: Status}} Mark
@@ -16,6 +16,7 @@ import { state, targets } from "./state.js";
  * @property {((part: number) => Spot) | null} locate where any part is, even out of view
  * @property {Rect[]} candidates
  * @property {Finding[]} findings
+ * @property {{pack: number, rect: Rect}[]} [otherMachines] those in view whose parts aren't being named
  * @property {Spot | null} lookTowards
  * @property {Rect} field where there is room to draw
  * @property {Rect[]} taken what covers some of that
@@ -41,6 +42,7 @@ export function drawScene(context, scene) {
     ...drawMarks(context, scene, marks),
     ...drawDoubt(context, scene, taken),
     ...drawFindings(context, scene),
+    ...drawOtherMachines(context, scene),
   ];
   if (isNaming) pointToTargets(context, scene, marks, taken);
   /** @type {Wish[]} */
@@ -153,6 +155,18 @@ function drawDoubt(context, scene, taken) {
     });
   }
   return names;
+}
+
+/** @param {Context} context @param {Scene} scene */
+function drawOtherMachines(context, scene) {
+  const line = scene.remPx / 16;
+  return (scene.otherMachines ?? []).map(({ pack, rect }, index) => {
+    const box = grown(rect, 4 * line);
+    stroke(context, outline(box, 6 * line), COLOURS.faint, 2 * line, [8 * line, 5 * line]);
+    const advice = isJobOpen() ? "not named during this job" : "face it to see its names";
+    const words = `${pack === state.pack ? "Another unit" : machineName(pack)}: ${advice}`;
+    return { key: `machine ${index}`, box, caption: caption(scene, words, COLOURS.plain, 0.9), isUrgent: true };
+  });
 }
 
 /** Repeated things that nobody taught, with one caption for each kind. @param {Context} context @param {Scene} scene */

@@ -19,6 +19,8 @@ export const state = {
   turn: 0,
   job: /** @type {Job | null} */ (null),
   frame: /** @type {Frame | null} */ (null),
+  /** The pack of the job, or else of the machine last named. */
+  pack: 0,
   /** A part that the wearer asked for, outside any step. */
   sought: /** @type {Target | null} */ (null),
   task: /** @type {Task | null} */ (null),
@@ -37,6 +39,24 @@ export const onChange = (what, listener) => events.addEventListener(what, listen
 export function freshFrame() {
   const { frame } = state;
   return frame && state.link === "open" && performance.now() - frame.bornAt < FRESH_FOR_MS ? frame : null;
+}
+
+export const isJobOpen = () => ["paused", "working", "review"].includes(state.job?.phase ?? "");
+
+/** The parts of the machine in hand, each with its number. */
+export const ownParts = () => (state.hello?.parts ?? []).map((entry, part) => ({ ...entry, part })).filter(({ pack }) => pack === state.pack);
+
+/** Changes whenever part numbers, or the machine in hand, may have. */
+export const packKey = () => JSON.stringify([state.hello?.packs, state.pack]);
+
+/** A machine's name, where there are several to tell apart. @param {number} pack */
+export const machineName = (pack) => (state.hello && state.hello.packs.length > 1 ? state.hello.packs[pack].name : "");
+
+/** @param {number} pack */
+export function turnTo(pack) {
+  if (pack === state.pack) return;
+  Object.assign(state, { pack, sought: null });
+  changed("content");
 }
 
 export const targets = () => state.job?.step?.targets ?? (state.sought ? [state.sought] : []);

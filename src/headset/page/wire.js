@@ -4,15 +4,16 @@
 
 /**
  * @typedef {{id: string, class: string, place: string | null}} Named
- * @typedef {Named & {centre_m: Vector, size_m: [number, number], facing: Vector}} Part
+ * @typedef {Named & {centre_m: Vector, size_m: [number, number], facing: Vector, pack: number}} Part
  * @typedef {Named & {part: number}} Target
  * @typedef {{width: number, height: number, focal_px: [number, number], centre_px: [number, number]}} Camera
- * @typedef {{type: "hello", protocol: number, role: "wearer" | "viewer", camera: Camera, pack_version: string,
- *   parts: Part[], procedures: {title: string, steps: number}[]}} Hello
+ * @typedef {{name: string, version: string}} Pack
+ * @typedef {{type: "hello", protocol: number, role: "wearer" | "viewer", camera: Camera, packs: Pack[],
+ *   parts: Part[], procedures: {title: string, steps: number, pack: number}[]}} Hello
  * @typedef {{name: string, unit: string, min: number | null, max: number | null, limits: string}} Reading
  * @typedef {{text: string, warning: string | null, isolation: boolean, targets: Target[], picture: string | null,
  *   reading: Reading | null}} Step
- * @typedef {{number: number, title: string, technician: string, work_order: string, asset: string,
+ * @typedef {{number: number, pack: number, title: string, technician: string, work_order: string, asset: string,
  *   phase: "paused" | "working" | "review" | "signed" | "abandoned", settled: number, steps: number,
  *   names_hidden: boolean, isolation_skipped: boolean, concerns: string[], step: Step | null}} Job
  * @typedef {Hello | {type: "job", turn: number, job: Job | null} | {type: "done"} | {type: "alive"}
@@ -23,7 +24,7 @@
  */
 
 export const PROTOCOL = 1;
-const STATES = /** @type {const} */ (["lost", "searching", "ambiguous", "locked", "hidden"]);
+const STATES = /** @type {const} */ (["lost", "searching", "ambiguous", "locked", "hidden", "elsewhere"]);
 const STATUSES = /** @type {const} */ (["present", "unseen", "missing", "removed"]);
 
 /** @param {ArrayBuffer} buffer */
@@ -61,7 +62,7 @@ export function readOverlay(buffer) {
     turnRate: vector(),
     lookTowards: known(vector()),
   };
-  const [parts, candidates, findings] = [{ length: u16() }, { length: u16() }, { length: u16() }];
+  const [parts, candidates, findings, machines] = Array.from({ length: 4 }, () => ({ length: u16() }));
   return {
     ...head,
     parts: Array.from(parts, () => ({ part: u16(), rect: rect(), centre: centre(), status: STATUSES[u8()] })),
@@ -73,6 +74,7 @@ export function readOverlay(buffer) {
       centre: centre(),
       name: text(u16()),
     })),
+    machines: Array.from(machines, () => ({ pack: u8(), isNamed: u8() === 1, rect: rect() })),
     jpeg: new Uint8Array(buffer, offset),
   };
 }

@@ -22,7 +22,7 @@ import { COLOURS, crosshair, stroke } from "./paint.js";
 import { whereabouts } from "./panel.js";
 import { drawScene } from "./scene.js";
 import { toast } from "./sheets.js";
-import { changed, freshFrame, state, targets } from "./state.js";
+import { changed, freshFrame, ownParts, packKey, state, targets } from "./state.js";
 import { choosePart, isFromElsewhere, placeMachine, toleranceM, upright, worstMissM } from "./xr-align.js";
 import { floatingPanel } from "./xr-panel.js";
 import { makeContext, quadRenderer } from "./xr-quads.js";
@@ -36,7 +36,7 @@ const BEAM_WIDTH_M = 0.0015;
 
 /** @type {{pointings: Pointing[], passedOver: Part[], asked: Part | undefined} | null} */
 let aligning = null;
-/** @type {{pose: Pose, packVersion: string | undefined} | null} */
+/** @type {{pose: Pose, packKey: string | undefined} | null} */
 let placed = null;
 let wasDropped = false;
 /** The hand's ray, or else the gaze. @type {Ray | null} */
@@ -86,7 +86,7 @@ function run(session, space) {
     // After a wrong name or a restart the alignment is suspect, but its panel must not cover the way on.
     const isSuspect = Boolean(state.job?.names_hidden) || state.job?.phase === "paused";
     if (placed && isSuspect) [placed, wasDropped] = [null, true];
-    if ((wasDropped && !isSuspect) || (placed && placed.packVersion !== state.hello?.pack_version)) alignXr();
+    if ((wasDropped && !isSuspect) || (placed && placed.packKey !== packKey())) alignXr();
     const head = poseOf(viewer.transform);
     const hands = [...session.inputSources].filter((source) => source.targetRayMode === "tracked-pointer");
     const rays = hands.flatMap((source) => rayOf(frame, source) ?? []);
@@ -143,7 +143,7 @@ function drawNames(sheet, head) {
     const rect = around(spot, (FOCAL_PX * size_m[0]) / depthM, (FOCAL_PX * size_m[1]) / depthM);
     return { part, spot, depthM, isInView, rect, status: statuses.get(part) ?? /** @type {const} */ ("unseen") };
   });
-  const marks = seen.filter(({ isInView }) => isInView);
+  const marks = seen.filter(({ part, isInView }) => isInView && parts[part].pack === state.pack);
   const nothingElse = { candidates: [], findings: [], lookTowards: null, taken: [] };
   drawScene(sheet, {
     marks,
@@ -169,7 +169,7 @@ function askForNext() {
   const run = aligning;
   if (!run) return;
   const done = run.pointings.map(({ part }) => part);
-  const unused = (state.hello?.parts ?? []).filter((part) => !done.some(({ id }) => id === part.id));
+  const unused = (state.hello?.parts ?? []).filter((part) => part.pack === state.pack && !done.some(({ id }) => id === part.id));
   if (unused.every((part) => run.passedOver.includes(part))) run.passedOver = [];
   const part = (run.asked = choosePart(
     unused.filter((part) => !run.passedOver.includes(part)),
@@ -205,12 +205,12 @@ function pointAt(ray) {
   const unchecked = placeMachine(aligning.pointings);
   if (unchecked && !isFromElsewhere(pointings, unchecked)) return toast("Step further to one side, then point again.");
   const missM = unchecked ? worstMissM(pointings, unchecked) : Infinity;
-  const pose = missM <= toleranceM(state.hello?.parts ?? []) && placeMachine(pointings);
+  const pose = missM <= toleranceM(ownParts()) && placeMachine(pointings);
   if (!pose) {
     toast(`The check ${unchecked ? `missed by ${Math.round(1000 * missM)} mm` : "failed"}. Start again.`);
     return alignXr();
   }
-  [placed, aligning, state.task] = [{ pose, packVersion: state.hello?.pack_version }, null, null];
+  [placed, aligning, state.task] = [{ pose, packKey: packKey() }, null, null];
   toast("Aligned.");
   changed("content");
 }

@@ -131,6 +131,7 @@ mod tests {
     /// A rail of breakers 20 pixels wide, with `ids` from the left.
     fn rail(time_s: u8, ids: &[&str]) -> Overlay {
         let parts = ids.iter().zip(0..).map(|(&id, slot)| ShownPart {
+            machine: 0,
             id: id.into(),
             class: "breaker".into(),
             rect: [f64::from(20 * slot), 0.0, 20.0, 60.0].into(),

@@ -1,0 +1,77 @@
+//! Puts the real fit in front of each part, with a perfect detector, and steps back until it locks.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::detect::Detection;
+use crate::geometry::{Isometry, Point, Similarity, median};
+use crate::image::{DepthImage, Image};
+use crate::machine::{Model, Namer, Observation, Part, Ranges, Verdict};
+use crate::sensor::Camera;
+use crate::slam::{Anchors, Pose};
+
+/// As near as a head comes to small parts. It stays further from large ones.
+const CLOSEST_M: f64 = 0.25;
+const CLOSEST_IN_SIZES: f64 = 6.0;
+/// Each step back multiplies the distance by this, up to twenty times the first.
+const STEP: f64 = 1.4;
+const STEPS: i32 = 10;
+/// A wearer who stops gives the fit this many looks in half a second.
+const LOOKS: usize = 5;
+/// On a larger machine, each view answers for the parts round its middle.
+const MAX_VIEWS: usize = 128;
+/// What a good detector scores a plain part.
+const SCORE: f32 = 0.85;
+
+pub(super) fn working_distance_m(model: &Model) -> f64 {
+    let mut sizes_m = Vec::from_iter(model.parts.iter().map(|part| model.classes[part.class].size_m));
+    CLOSEST_M.max(CLOSEST_IN_SIZES * median(&mut sizes_m).unwrap_or(0.0))
+}
+
+/// For each part, the least distance from `close_m` on at which a first sight of it gives names, if there is one.
+pub(super) fn distances_to_lock_m(model: &Arc<Model>, camera: &Camera, close_m: f64) -> Vec<Option<f64>> {
+    let middles = Vec::from_iter(model.parts.iter().step_by(model.parts.len().div_ceil(MAX_VIEWS).max(1)));
+    let needed_m = |part: &&Part| {
+        (0..STEPS).map(|step| close_m * STEP.powi(step)).find(|&distance_m| locks(model, camera, part, distance_m))
+    };
+    let needed_m: Vec<_> = middles.par_iter().map(needed_m).collect();
+    let of_nearest_view = |part: &Part| {
+        let gaps_m = middles.iter().map(|middle| (middle.shape.centre - part.shape.centre).norm());
+        gaps_m.zip(&needed_m).min_by(|a, b| a.0.total_cmp(&b.0)).and_then(|(_, needed_m)| *needed_m)
+    };
+    model.parts.iter().map(of_nearest_view).collect()
+}
+
+fn locks(model: &Arc<Model>, camera: &Camera, middle: &Part, distance_m: f64) -> bool {
+    let facing = middle.shape.facing();
+    let squarest = middle.taught_from.iter().max_by(|a, b| a.dot(&facing).total_cmp(&b.dot(&facing)));
+    let (outward, up) = (*squarest.unwrap_or(&facing), model.viewpoints.up());
+    let eye = middle.shape.centre + outward * distance_m;
+    let up =
+        if outward.cross(&up).norm() > 0.05 { up } else { middle.shape.machine_from_part * nalgebra::Vector3::y() };
+    let pose = Pose { world_from_camera: Isometry::face_towards(&eye, &middle.shape.centre, &-up), ..Pose::default() };
+    let (detections, depth) = perfect_sight(model, camera, &pose.world_from_camera);
+    let (anchors, ranges) = (Anchors::default(), Ranges::Depth(&depth));
+    let observation = Observation { pose: &pose, anchors: &anchors, ranges, detections: &detections, searched: None };
+    let mut namer = Namer::new(Arc::clone(model), camera, 0);
+    (0..LOOKS).any(|_| namer.step(&observation).iter().any(|unit| matches!(unit.verdict, Verdict::Locked(_))))
+}
+
+/// A box on every part that the detector could find, and the depth in those boxes.
+fn perfect_sight(model: &Model, camera: &Camera, machine_from_camera: &Isometry) -> (Vec<Detection>, DepthImage) {
+    const UNIT_M: f64 = 0.001;
+    let camera_from_machine = Similarity::from_isometry(machine_from_camera.inverse(), 1.0);
+    let eye = machine_from_camera * Point::origin();
+    let mut depth = DepthImage { units: Image::new(camera.width(), camera.height()), metres_per_unit: UNIT_M as _ };
+    let detect = |part: &Part| {
+        let rect = part.findable_box(camera, &camera_from_machine, &eye)?;
+        let surface_m = (camera_from_machine * part.shape.centre).z - model.classes[part.class].centre_depth_m;
+        let span = |start: f64, length: f64, limit: usize| start as usize..((start + length) as usize).min(limit);
+        for y in span(rect.y, rect.height, camera.height()) {
+            depth.units.row_mut(y)[span(rect.x, rect.width, camera.width())].fill((surface_m / UNIT_M) as u16);
+        }
+        Some(Detection { class: part.class, rect, score: SCORE })
+    };
+    (model.parts.iter().filter_map(detect).collect(), depth)
+}
