@@ -16,7 +16,7 @@ const MAX_LOOKS: usize = 12;
 
 /// A keyframe, and where it was when last heard of.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Anchor {
+pub(super) struct Anchor {
     pub keyframe: KeyframeId,
     pub world_from_keyframe: Isometry,
 }

@@ -30,7 +30,6 @@ mod viewpoint;
 
 pub use contest::settle_contests;
 pub(crate) use estimate::{Estimate, depth_sigma_m};
-pub(crate) use evidence::Anchor;
 pub use fit::Term;
 pub use layout::{Layout, LayoutPart, MAX_PARTS};
 pub(crate) use look::covered_share;

@@ -104,7 +104,7 @@ fn centre_depths(walk: &Walk, tracks: &[Track], class_count: usize) -> Vec<f64> 
 }
 
 /// The centre that the boxes' directions and depths agree on, if they fix one.
-fn locate(walk: &Walk, boxes: &[(usize, Rect)], centre_depth_m: f64) -> Option<Point> {
+pub(super) fn locate(walk: &Walk, boxes: &[(usize, Rect)], centre_depth_m: f64) -> Option<Point> {
     let mut centre: Option<Estimate> = None;
     // Each round weighs the depths by how well they agreed in the round before.
     for _ in 0..4 {
@@ -135,7 +135,7 @@ fn sight(camera: &Camera, shot: &Shot, rect: &Rect, centre_depth_m: f64, guess: 
 }
 
 /// The box that `centre` projects furthest from, and by how many pixels.
-fn worst_miss(walk: &Walk, boxes: &[(usize, Rect)], centre: &Point) -> (usize, f64) {
+pub(super) fn worst_miss(walk: &Walk, boxes: &[(usize, Rect)], centre: &Point) -> (usize, f64) {
     let misses = boxes.iter().map(|(shot, rect)| {
         let pixel = walk.camera.project(&walk.shots[*shot].world_from_camera.inverse_transform_point(centre));
         pixel.map_or(f64::INFINITY, |pixel| (pixel - rect.centre()).norm())

@@ -5,8 +5,10 @@ use rand_core::Rng;
 
 use super::lift::{LiftedPart, Track};
 use super::walk::Walk;
-use crate::geometry::{NormalEquations, Plane, Point, Rotation, Similarity, Vector, median};
+use crate::geometry::{Isometry, NormalEquations, Plane, Point, Rotation, Similarity, Vector, median};
+use crate::image::{DepthImage, Rect};
 use crate::machine::Shape;
+use crate::sensor::Camera;
 
 /// How much look-alikes' extents may differ, as a share of their size. Small, since three boxes say
 /// little of one part's depth and forty parts say a lot.
@@ -44,26 +46,42 @@ fn facing(walk: &Walk, part: &LiftedPart, rng: &mut impl Rng) -> Vector {
     let (centre, size_m) = (part.shape.centre, part.size_m());
     let views: Vec<_> = part.boxes.iter().map(|(shot, _)| part.shape.direction_to(&walk.shots[*shot].eye())).collect();
     let mean_view = views.iter().sum::<Vector>().try_normalize(1e-6).unwrap_or(views[0]);
-    let mut surroundings = Vec::new();
-    for (shot, rect) in &part.boxes {
+    let around = |(shot, rect): &(usize, Rect)| {
         let shot = &walk.shots[*shot];
-        let lifted = |pixel| {
-            Some(shot.world_from_camera * Point::from(walk.camera.ray(&pixel) * shot.frame.depth.depth_m_at(&pixel)?))
-        };
-        let around = crate::image::Rect::around(rect.centre(), 4.0 * rect.size(), 4.0 * rect.size());
-        surroundings.extend(around.grid(16).filter_map(lifted).filter(|point| (point - centre).norm() < 3.0 * size_m));
-    }
-    Plane::dominant(&surroundings, 0.15 * size_m, rng)
-        .filter(|plane| {
-            surroundings.iter().filter(|point| plane.height_of(point).abs() < 0.15 * size_m).count() > 40 * views.len()
-        })
+        surroundings(&walk.camera, &shot.world_from_camera, &shot.frame.depth, rect)
+    };
+    panel(part.boxes.iter().flat_map(around), &centre, size_m, 40 * views.len(), rng)
         .map(|plane| plane.normal * plane.normal.dot(&mean_view).signum())
         .filter(|normal| views.iter().all(|view| view.dot(normal) > -0.15))
         .unwrap_or(mean_view)
 }
 
+/// What `depth` shows in and round `rect`, in the world.
+pub(super) fn surroundings(
+    camera: &Camera,
+    world_from_camera: &Isometry,
+    depth: &DepthImage,
+    rect: &Rect,
+) -> Vec<Point> {
+    let lifted = |pixel| Some(world_from_camera * Point::from(camera.ray(&pixel) * depth.depth_m_at(&pixel)?));
+    Rect::around(rect.centre(), 4.0 * rect.size(), 4.0 * rect.size()).grid(16).filter_map(lifted).collect()
+}
+
+/// The plane that a part of `size_m` at `centre` is mounted on, if more than `least` of `points` show one.
+pub(super) fn panel(
+    points: impl Iterator<Item = Point>,
+    centre: &Point,
+    size_m: f64,
+    least: usize,
+    rng: &mut impl Rng,
+) -> Option<Plane> {
+    let near: Vec<_> = points.filter(|point| (point - centre).norm() < 3.0 * size_m).collect();
+    Plane::dominant(&near, 0.15 * size_m, rng)
+        .filter(|plane| near.iter().filter(|point| plane.height_of(point).abs() < 0.15 * size_m).count() > least)
+}
+
 /// The frame whose z is `facing` and whose x is level; on a level panel, x is nearest to `right`.
-fn upright(facing: Vector, up: Vector, right: Vector) -> Rotation {
+pub(super) fn upright(facing: Vector, up: Vector, right: Vector) -> Rotation {
     let x = up.cross(&facing).try_normalize(0.4).or((right - facing * right.dot(&facing)).try_normalize(1e-6));
     x.map_or_else(Rotation::identity, |x| {
         Rotation3::from_matrix_unchecked(Matrix3::from_columns(&[x, facing.cross(&x), facing])).into()
@@ -81,7 +99,7 @@ fn typical_extents(parts: &[LiftedPart]) -> Vec<Vector> {
 }
 
 /// One Gauss-Newton step towards the drawn boxes, held within `spread` of the class's extent.
-fn refit_extent(walk: &Walk, part: &LiftedPart, typical_m: &Vector, spread: f64) -> Vector {
+pub(super) fn refit_extent(walk: &Walk, part: &LiftedPart, typical_m: &Vector, spread: f64) -> Vector {
     let (extent_m, scale_m) = (part.shape.half_extent_m, typical_m.xy().mean());
     let mut equations = NormalEquations::<3>::default();
     for (shot, rect) in &part.boxes {

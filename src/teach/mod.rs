@@ -6,6 +6,7 @@
 
 mod align;
 mod check;
+pub mod labelling;
 mod labels;
 mod lesson;
 mod lift;

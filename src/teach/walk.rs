@@ -1,10 +1,11 @@
 //! Tracks the walk-round, keeping the labelled frames and a bounded sample of the rest.
 
+use std::collections::BTreeMap;
+
 use super::{LabelledImage, Note, Settings, TeachError};
-use crate::geometry::{Isometry, Point, Vector};
-use crate::machine::Anchor;
+use crate::geometry::{Isometry, Pixel, Point, Vector};
 use crate::sensor::{Camera, Frame, Source};
-use crate::slam::{MapId, Mapper, Tracker};
+use crate::slam::{KeyframeId, MapId, Mapper, Pose, Tracker};
 
 /// Between half this and this many unlabelled frames are kept, evenly spaced: nearer ones add little.
 const MAX_SHOTS: usize = 128;
@@ -16,11 +17,10 @@ pub(super) struct Shot<'a> {
     pub frame: Frame,
     pub world_from_camera: Isometry,
     pub labels: Option<&'a LabelledImage>,
-    number: usize,
-    anchor: Anchor,
-    map: MapId,
-    in_metres: bool,
-    up_in_camera: Option<Vector>,
+    /// Its place in the walk, from 0.
+    pub number: usize,
+    /// What the tracker had placed in it, with each one's depth.
+    pub landmarks: Vec<(Pixel, f64)>,
 }
 
 impl Shot<'_> {
@@ -57,6 +57,116 @@ impl Walk<'_> {
     }
 }
 
+/// A tracked frame, hung on its keyframe so that it follows the map's corrections.
+struct Step {
+    keyframe: KeyframeId,
+    keyframe_from_camera: Isometry,
+    in_metres: bool,
+    up_in_camera: Option<Vector>,
+}
+
+/// Makes a [`Walk`] of frames that come one at a time.
+pub(super) struct Walker<'a> {
+    camera: Camera,
+    tracker: Tracker,
+    mapper: Mapper,
+    steps: Vec<Option<Step>>,
+    /// Every keyframe's map and pose. An evicted one stays where it was last.
+    keyframes: BTreeMap<KeyframeId, (MapId, Isometry)>,
+    shots: Vec<Shot<'a>>,
+    stride: usize,
+    landmarks: Vec<(Pixel, f64)>,
+}
+
+impl<'a> Walker<'a> {
+    pub fn new(camera: &Camera, settings: Settings) -> Self {
+        Self {
+            camera: camera.clone(),
+            tracker: Tracker::new(camera, settings.tracking, settings.seed),
+            mapper: Mapper::new(camera, settings.tracking, settings.seed),
+            steps: Vec::new(),
+            keyframes: BTreeMap::new(),
+            shots: Vec::new(),
+            stride: 1,
+            landmarks: Vec::new(),
+        }
+    }
+
+    /// Tracks the next frame, which is kept if it has `labels` or falls in the sample.
+    pub fn step(&mut self, frame: &Frame, labels: Option<&'a LabelledImage>) -> Option<Pose> {
+        let (number, pose) = (self.steps.len(), self.tracker.step(frame));
+        self.landmarks.clear();
+        self.landmarks.extend(self.tracker.landmarks_in_view());
+        let step = pose.map(|pose| self.hang(&pose));
+        self.steps.push(step);
+        if let Some(pose) = pose.filter(|_| labels.is_some() || number.is_multiple_of(self.stride)) {
+            let (frame, landmarks) = (frame.clone(), self.landmarks.clone());
+            self.keep(Shot { frame, world_from_camera: pose.world_from_camera, labels, number, landmarks });
+        }
+        if let Some(update) = self.tracker.take_job().and_then(|job| self.mapper.step(&job)) {
+            self.tracker.adopt(&update);
+            let anchors = self.tracker.anchors();
+            let placed =
+                |keyframe| Some((keyframe, anchors.map_of(keyframe).zip(anchors.world_from_keyframe(keyframe))?));
+            self.keyframes.extend(anchors.keyframes().filter_map(placed));
+        }
+        pose
+    }
+
+    /// The last frame's landmarks, with each one's depth.
+    pub fn landmarks(&self) -> &[(Pixel, f64)] {
+        &self.landmarks
+    }
+
+    /// The walk, and every frame's final pose. Poses in different maps don't agree with one another, so only one
+    /// map's are kept: the one with most boxes, or else with most shots.
+    pub fn finish(self) -> (Walk<'a>, Vec<Option<Isometry>>) {
+        let Self { camera, steps, keyframes, mut shots, .. } = self;
+        let mut worth = BTreeMap::new();
+        for (shot, step) in shots.iter().filter_map(|shot| Some((shot, steps[shot.number].as_ref()?))) {
+            let (boxes, count) = worth.entry(keyframes[&step.keyframe].0).or_insert((0, 0));
+            (*boxes, *count) = (*boxes + shot.labels.map_or(0, |image| image.labels.len()), *count + 1);
+        }
+        let best = worth.into_iter().max_by_key(|&(_, worth)| worth).map(|(map, _)| map);
+        let final_pose = |step: &Step| {
+            let (map, world_from_keyframe) = keyframes[&step.keyframe];
+            (Some(map) == best).then(|| world_from_keyframe * step.keyframe_from_camera)
+        };
+        let poses: Vec<_> = steps.iter().map(|step| step.as_ref().and_then(final_pose)).collect();
+        shots.retain_mut(|shot| poses[shot.number].map(|pose| shot.world_from_camera = pose).is_some());
+        let kept = || shots.iter().filter_map(|shot| Some((shot, steps[shot.number].as_ref()?)));
+        let ups = kept().filter_map(|(shot, step)| Some(shot.world_from_camera * step.up_in_camera?));
+        let gravity_up = ups.sum::<Vector>().try_normalize(1e-6);
+        let in_metres = kept().all(|(_, step)| step.in_metres);
+        if !in_metres {
+            shots.iter_mut().for_each(|shot| shot.frame.depth.clear());
+        }
+        let (frames, tracked_frames) = (steps.len(), steps.iter().flatten().count());
+        (Walk { camera, shots, frames, tracked_frames, in_metres, gravity_up }, poses)
+    }
+
+    fn hang(&mut self, pose: &Pose) -> Step {
+        let Pose { world_from_camera, anchor, map, in_metres, up_in_world, .. } = *pose;
+        let world_from_keyframe = self.tracker.anchors().world_from_keyframe(anchor).unwrap_or_default();
+        self.keyframes.insert(anchor, (map, world_from_keyframe));
+        Step {
+            keyframe: anchor,
+            keyframe_from_camera: world_from_keyframe.inverse() * world_from_camera,
+            in_metres,
+            up_in_camera: up_in_world.map(|up| world_from_camera.inverse_transform_vector(&up)),
+        }
+    }
+
+    fn keep(&mut self, shot: Shot<'a>) {
+        let max_shots = (MAX_KEPT_PIXELS / (self.camera.width() * self.camera.height())).clamp(8, MAX_SHOTS);
+        self.shots.push(shot);
+        if self.shots.iter().filter(|shot| shot.labels.is_none()).count() > max_shots {
+            self.stride *= 2;
+            self.shots.retain(|shot| shot.labels.is_some() || shot.number.is_multiple_of(self.stride));
+        }
+    }
+}
+
 pub(super) fn track<'a>(
     source: &mut dyn Source,
     labels: &'a [LabelledImage],
@@ -64,13 +174,9 @@ pub(super) fn track<'a>(
     notes: &mut Vec<Note>,
     progress: &mut dyn FnMut(f64),
 ) -> Result<Walk<'a>, TeachError> {
-    let camera = source.camera().clone();
-    let mut tracker = Tracker::new(&camera, settings.tracking, settings.seed);
-    let mut mapper = Mapper::new(&camera, settings.tracking, settings.seed);
-    let max_shots = (MAX_KEPT_PIXELS / (camera.width() * camera.height())).clamp(8, MAX_SHOTS);
-    let mut walk = Walk { camera, shots: Vec::new(), frames: 0, tracked_frames: 0, in_metres: false, gravity_up: None };
+    let mut walker = Walker::new(source.camera(), settings);
     let mut unseen: Vec<_> = super::labels::sample(labels);
-    let (mut frame, mut stride, mut met) = (Frame::default(), 1, Vec::new());
+    let (mut frame, mut met) = (Frame::default(), Vec::new());
     while source.read(&mut frame)? {
         let position = source.frame_name().and_then(|name| unseen.iter().position(|image| image.is_for(name)));
         let labels = position.map(|position| unseen.remove(position));
@@ -78,59 +184,17 @@ pub(super) fn track<'a>(
             labels.check_size(&frame.colour)?;
             met.push(labels);
         }
-
-        if let Some(pose) = tracker.step(&frame) {
-            walk.tracked_frames += 1;
-            if labels.is_some() || walk.frames.is_multiple_of(stride) {
-                let (anchor, world_from_camera) = (Anchor::at(pose.anchor, tracker.anchors()), pose.world_from_camera);
-                walk.shots.push(Shot {
-                    frame: frame.clone(),
-                    world_from_camera,
-                    labels,
-                    number: walk.frames,
-                    anchor,
-                    map: pose.map,
-                    in_metres: pose.in_metres,
-                    up_in_camera: pose.up_in_world.map(|up| world_from_camera.inverse_transform_vector(&up)),
-                });
-            }
-        }
-        if let Some(update) = tracker.take_job().and_then(|job| mapper.step(&job)) {
-            tracker.adopt(&update);
-            for shot in &mut walk.shots {
-                shot.world_from_camera = shot.anchor.follow(tracker.anchors()) * shot.world_from_camera;
-            }
-        }
-        if walk.shots.len() > max_shots + met.len() {
-            stride *= 2;
-            walk.shots.retain(|shot| shot.labels.is_some() || shot.number.is_multiple_of(stride));
-        }
-        walk.frames += 1;
-        progress(source.frame_count().map_or(0.0, |count| walk.frames as f64 / count as f64));
+        walker.step(&frame, labels);
+        progress(source.frame_count().map_or(0.0, |count| walker.steps.len() as f64 / count as f64));
     }
     if let ([], [first, ..]) = (&met[..], &unseen[..]) {
         return Err(TeachError::ImagesNotFound(first.name.clone()));
     }
-    keep_the_most_labelled_map(&mut walk.shots);
-    let ups = walk.shots.iter().filter_map(|shot| Some(shot.world_from_camera * shot.up_in_camera?));
-    walk.gravity_up = ups.sum::<Vector>().try_normalize(1e-6);
-    walk.in_metres = walk.shots.iter().all(|shot| shot.in_metres);
-    if !walk.in_metres {
-        walk.shots.iter_mut().for_each(|shot| shot.frame.depth.clear());
-    }
+    let (walk, _) = walker.finish();
     notes.extend(unseen.iter().map(|image| Note::ImageNotFound(image.name.clone())));
     let untracked = met
         .iter()
         .filter(|image| !walk.shots.iter().any(|shot| shot.labels.is_some_and(|kept| kept.name == image.name)));
     notes.extend(untracked.map(|image| Note::ImageNotTracked(image.name.clone())));
     Ok(walk)
-}
-
-/// Poses in different maps don't agree with one another.
-fn keep_the_most_labelled_map(shots: &mut Vec<Shot>) {
-    let boxes_in = |map: MapId| -> usize {
-        shots.iter().filter(|shot| shot.map == map).filter_map(|shot| shot.labels).map(|image| image.labels.len()).sum()
-    };
-    let best = shots.iter().map(|shot| shot.map).max_by_key(|&map| boxes_in(map));
-    shots.retain(|shot| Some(shot.map) == best);
 }

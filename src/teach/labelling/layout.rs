@@ -1,0 +1,264 @@
+//! Lays a layout over the labelled parts: to propose the names that are left, and to show where the two disagree.
+
+use nalgebra::Matrix3;
+use serde::Serialize;
+
+use super::search::proposal;
+use super::{LabelError, Labelling, Part, PartKey, Survey};
+use crate::geometry::{Point, Vector};
+use crate::machine::Layout;
+use crate::teach::Note;
+use crate::teach::align::{Alignment, align};
+use crate::teach::labels::{class_index, is_same_class};
+use crate::teach::lift::LiftedPart;
+use crate::teach::reconcile::reconcile;
+
+/// A name is proposed only where the next part or row is this many times as far away, doubt and all.
+const CLEAR_RATIO: f64 = 2.5;
+/// No part is placed, or drawn, better than this share of its size.
+const MIN_ERROR: f64 = 0.04;
+/// A row's place that is less like the boxed parts of its class is taken to be empty.
+const MIN_LIKENESS: f32 = 0.3;
+
+/// A row of the layout, on the machine.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PlacedRow {
+    /// Its tag.
+    pub id: String,
+    /// Its class, as the layout has it.
+    pub class: String,
+    /// In the survey's world.
+    pub position: Point,
+    /// The part that has its name, or is clearly at its place.
+    pub part: Option<PartKey>,
+}
+
+/// Something that the drawing and the machine don't agree on.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Disagreement {
+    /// The part concerned, unless the machine has none there.
+    pub part: Option<PartKey>,
+    /// Where the drawing has it, unless it doesn't.
+    pub drawn: Option<Point>,
+    /// What is wrong, and what to do.
+    pub message: String,
+}
+
+/// A layout, aligned with the named parts.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct LayoutFit {
+    /// In the layout's order.
+    pub rows: Vec<PlacedRow>,
+    /// Wrong names first.
+    pub disagreements: Vec<Disagreement>,
+}
+
+impl Labelling {
+    /// Aligns `layout` by the names that it shares with the parts.
+    pub fn fit_layout(&self, layout: &Layout) -> Result<LayoutFit, LabelError> {
+        let overlay = Overlay::new(self, layout)?;
+        let mut rows: Vec<_> = (layout.parts.iter().zip(&overlay.alignment.drawn))
+            .map(|(row, &position)| PlacedRow { id: row.id.clone(), class: row.class.clone(), position, part: None })
+            .collect();
+        overlay.alignment.pairs.iter().for_each(|pair| rows[pair.row].part = Some(self.parts[pair.part].key));
+        let (_, notes) = overlay.reconciled();
+        let mut disagreements: Vec<_> = notes.iter().filter_map(|note| self.disputed(note, &rows)).collect();
+        for (index, part) in self.parts.iter().enumerate().filter(|(_, part)| part.is_accepted()) {
+            if overlay.alignment.pairs.iter().all(|pair| pair.part != index) {
+                let message = match &part.name {
+                    Some(name) => format!("{name} is not in the layout"),
+                    None => format!("no row of the layout is clearly this {}; name it yourself", part.class),
+                };
+                disagreements.push(Disagreement { part: Some(part.key), drawn: None, message });
+            }
+        }
+        disagreements.extend(rows.iter().filter(|row| row.part.is_none()).map(|row| Disagreement {
+            part: None,
+            drawn: Some(row.position),
+            message: format!("the layout has {} here, but no boxed {} is clearly it", row.id, row.class),
+        }));
+        Ok(LayoutFit { rows, disagreements })
+    }
+
+    /// Proposes a name for each unnamed part that is clearly one row of `layout`, and a part for each row whose place
+    /// is free and looks like its class. Returns how many names are now proposed.
+    pub fn propose_from(&mut self, survey: &Survey, layout: &Layout) -> Result<usize, LabelError> {
+        let overlay = Overlay::new(self, layout)?;
+        let (reconciled, notes) = overlay.reconciled();
+        // Names that hang on a disputed one would repeat its mistake.
+        let is_disputed = notes.iter().any(|note| matches!(note, Note::AtAnotherPart { .. }));
+        let mut boxes = Vec::new();
+        for (number, class) in overlay.classes.iter().enumerate().filter(|_| !is_disputed) {
+            let unboxed = reconciled[self.parts.len()..].iter().filter(|part| part.class == number);
+            let sure: Vec<_> = unboxed.filter(|part| overlay.is_sure_of(part)).collect();
+            let exemplars = if sure.is_empty() { Vec::new() } else { self.exemplars(survey, class) };
+            boxes.extend(sure.into_iter().filter_map(|part| {
+                let matches =
+                    exemplars.iter().filter_map(|exemplar| Some((exemplar.part, exemplar.compare(&part.shape)?)));
+                let (like, found) = matches.max_by(|a, b| a.1.likeness.total_cmp(&b.1.likeness))?;
+                (found.likeness >= MIN_LIKENESS)
+                    .then(|| Part { proposed_name: part.id.clone(), ..proposal(like, found) })
+            }));
+        }
+        for (part, lifted) in self.parts.iter_mut().zip(overlay.parts) {
+            part.proposed_name = lifted.id.filter(|_| part.name.is_none() && !is_disputed);
+        }
+        for part in boxes {
+            if !self.parts.iter().any(|known| super::state::collide(&part.shape, &known.shape)) {
+                self.take_in(part);
+            }
+        }
+        Ok(self.parts.iter().filter(|part| part.proposed_name.is_some()).count())
+    }
+
+    fn disputed(&self, note: &Note, rows: &[PlacedRow]) -> Option<Disagreement> {
+        let (name, message) = match note {
+            Note::AtAnotherPart { part, drawn_there } => {
+                let name = if rows.iter().any(|row| row.id == *part) { part } else { drawn_there };
+                (name, format!("{part} is where the layout has {drawn_there}; correct one of them"))
+            }
+            Note::OffTheDrawing { part, .. } => (part, format!("{part} is not where the layout has it")),
+            _ => return None,
+        };
+        let row = rows.iter().find(|row| row.id == *name)?;
+        Some(Disagreement { part: row.part, drawn: Some(row.position), message })
+    }
+}
+
+/// The layout over the parts, in which each part that is clearly one row has that row's name.
+struct Overlay<'a> {
+    layout: &'a Layout,
+    classes: Vec<String>,
+    /// In the labelling's order.
+    parts: Vec<LiftedPart>,
+    alignment: Alignment,
+}
+
+impl<'a> Overlay<'a> {
+    /// Starts from the named parts and grows outwards: each clear match steadies the alignment for the next.
+    fn new(labelling: &Labelling, layout: &'a Layout) -> Result<Self, LabelError> {
+        let mut classes = Vec::new();
+        let lifted = |part: &Part| LiftedPart {
+            id: part.name.clone(),
+            class: class_index(&mut classes, &part.class),
+            shape: part.shape,
+            to_nominal: Vector::zeros(),
+            boxes: Vec::new(),
+        };
+        let mut parts: Vec<_> = labelling.parts.iter().map(lifted).collect();
+        let is_drawn = |name: &&String| layout.parts.iter().any(|row| row.id.eq_ignore_ascii_case(name));
+        let shared = labelling.parts.iter().filter_map(|part| part.name.as_ref()).filter(is_drawn).count();
+        let aligned =
+            |parts: &mut [LiftedPart]| align(layout, parts, 0, &mut Vec::new())?.ok_or(LabelError::TooFewNamed(shared));
+        let alignment = aligned(&mut parts)?;
+        let mut overlay = Self { layout, classes, parts, alignment };
+        if overlay.doubt().is_one_line {
+            return Err(LabelError::TooFewNamed(shared));
+        }
+        for _ in 0..8 {
+            let matches = overlay.clear_matches();
+            if matches.is_empty() {
+                break;
+            }
+            matches.into_iter().for_each(|(part, row)| overlay.parts[part].id = Some(layout.parts[row].id.clone()));
+            overlay.alignment = aligned(&mut overlay.parts)?;
+        }
+        Ok(overlay)
+    }
+
+    /// What teaching would make of it: the parts, followed by one for each row that has none, and its notes.
+    fn reconciled(&self) -> (Vec<LiftedPart>, Vec<Note>) {
+        let (mut parts, mut notes) = (self.parts.clone(), Vec::new());
+        reconcile(self.layout, &self.alignment, &mut parts, &mut self.classes.clone(), &mut notes);
+        (parts, notes)
+    }
+
+    /// Each unnamed part and free row that are far nearer to one another than either is to any other.
+    fn clear_matches(&self) -> Vec<(usize, usize)> {
+        let (doubt, pairs) = (self.doubt(), &self.alignment.pairs);
+        let kinds: Vec<_> = (0..self.classes.len()).map(|class| self.rows_of(class)).collect();
+        let clear_match = |(index, part): (usize, &LiftedPart)| {
+            let rows = kinds[part.class].iter().map(|&row| (row, gap(part, &self.alignment.drawn[row])));
+            let (row, own) = rows.clone().min_by(|a, b| a.1.total_cmp(&b.1))?;
+            let place = &self.alignment.drawn[row];
+            let peers =
+                self.parts.iter().enumerate().filter(|(other, peer)| *other != index && peer.class == part.class);
+            let rivals = rows.filter(|&(other, _)| other != row).map(|(_, gap)| gap);
+            let rival = rivals.chain(peers.map(|(_, peer)| gap(peer, place))).fold(f64::INFINITY, f64::min);
+            let is_clear = own < part.size_m() && CLEAR_RATIO * own.max(doubt.at(place)) < rival;
+            (is_clear && pairs.iter().all(|pair| pair.row != row)).then_some((index, row))
+        };
+        let mut matches: Vec<_> =
+            self.parts.iter().enumerate().filter(|(_, part)| part.id.is_none()).filter_map(clear_match).collect();
+        // Parts of two classes may both claim a row whose class is still unknown.
+        let claims = matches.clone();
+        matches.retain(|(_, row)| claims.iter().filter(|(_, other)| other == row).count() == 1);
+        matches
+    }
+
+    /// The rows that a part of `class` may be. The layout may have another word for it, which named parts reveal.
+    fn rows_of(&self, class: usize) -> Vec<usize> {
+        let rows = &self.layout.parts;
+        let mut words: Vec<_> = self.classes.iter().map(String::as_str).enumerate().collect();
+        words.extend(self.alignment.agreeing.iter().map(|pair| (self.parts[pair.part].class, &*rows[pair.row].class)));
+        words.sort_unstable();
+        words.dedup();
+        let may_be = |row: &usize| {
+            let mut owners = words.iter().filter(|(_, word)| is_same_class(word, &rows[*row].class)).peekable();
+            owners.peek().is_none() || owners.any(|&(owner, _)| owner == class)
+        };
+        (0..rows.len()).filter(may_be).collect()
+    }
+
+    /// Whether the alignment places `part` well enough to box it.
+    fn is_sure_of(&self, part: &LiftedPart) -> bool {
+        self.doubt().at(&part.shape.centre) < 0.6 * part.shape.half_extent_m.xy().min()
+    }
+
+    fn doubt(&self) -> Doubt {
+        let Alignment { drawn, agreeing, .. } = &self.alignment;
+        let mean = |value: &dyn Fn(&LiftedPart, &Point) -> f64| {
+            agreeing.iter().map(|pair| value(&self.parts[pair.part], &drawn[pair.row])).sum::<f64>()
+                / agreeing.len() as f64
+        };
+        let middle = agreeing.iter().map(|pair| drawn[pair.row].coords).sum::<Vector>() / agreeing.len() as f64;
+        let arms = agreeing.iter().map(|pair| drawn[pair.row].coords - middle);
+        let inertia: Matrix3<f64> = arms.clone().map(|arm| arm.cross_matrix().tr_mul(&arm.cross_matrix())).sum();
+        let (size_m, count) = (mean(&|part, _| part.size_m()), agreeing.len() as f64);
+        let misses_m = (mean(&|part, place| gap(part, place).powi(2)) * count / (2.0 * count - 4.0)).sqrt();
+        Doubt {
+            error_m: misses_m.max(MIN_ERROR * size_m),
+            count,
+            middle,
+            spread: arms.map(|arm| arm.norm_squared()).sum(),
+            turn: inertia.try_inverse().unwrap_or_default(),
+            is_one_line: inertia.symmetric_eigenvalues().min() < 0.05 * count * size_m.powi(2),
+        }
+    }
+}
+
+/// How far `place` is from `part`. A drawing may give a part's foot or its front, so height counts for little.
+fn gap(part: &LiftedPart, place: &Point) -> f64 {
+    let offset = part.shape.machine_from_part.inverse_transform_vector(&(place - part.shape.centre));
+    offset.xy().norm().hypot((offset.z.abs() - part.size_m()).max(0.0))
+}
+
+/// How well an alignment is known: the error of the parts that it rests on, grown with the distance from them.
+struct Doubt {
+    error_m: f64,
+    count: f64,
+    middle: Vector,
+    spread: f64,
+    /// The covariance of the alignment's rotation, for an error of 1.
+    turn: Matrix3<f64>,
+    is_one_line: bool,
+}
+
+impl Doubt {
+    /// Twice the standard deviation of a row's `place`.
+    fn at(&self, place: &Point) -> f64 {
+        let arm = place.coords - self.middle;
+        let turned = (arm.cross_matrix() * self.turn * arm.cross_matrix().transpose()).trace();
+        2.0 * self.error_m * (1.0 / self.count + arm.norm_squared() / self.spread + turned).sqrt()
+    }
+}
