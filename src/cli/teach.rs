@@ -18,10 +18,10 @@ const MAX_SOURCES: usize = 8;
 pub struct Args {
     #[command(flatten)]
     source: SourceArgs,
-    /// COCO boxes on a few frames, with each part's name in `attributes.part`
+    /// Boxes on a few frames: COCO with each part's name in `attributes.part`, or a YOLO folder or zip
     #[arg(long, value_name = "FILE")]
     labels: PathBuf,
-    /// A CSV of the parts' positions; without one, the labelled parts make the layout
+    /// The parts' positions, as CSV, pick-and-place or glTF; without them, the labelled parts make the layout
     #[arg(long, value_name = "FILE")]
     layout: Option<PathBuf>,
     /// A further walk-round, which needs no labels, or a folder of photos with theirs. May be repeated
@@ -53,7 +53,7 @@ pub fn run(args: Args) -> Result<()> {
 
     let (mut recordings, mut photos) = (Vec::new(), Vec::new());
     for (source, labels_path) in &inputs {
-        let labels = labels_path.as_deref().map(formats::read_labels).transpose()?.unwrap_or_default();
+        let labels = labels_path.as_deref().map(|path| read_labels(path, source)).transpose()?.unwrap_or_default();
         let folder = source.source.display();
         match source.photos()? {
             Some(paths) => {
@@ -92,6 +92,29 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
+/// YOLO's boxes are shares of their image, whose size only the source knows.
+fn read_labels(path: &Path, source: &SourceArgs) -> Result<Vec<LabelledImage>> {
+    let (photos, mut frame_size_px, mut colour) = (source.photos()?, None, ColourImage::default());
+    formats::read_labels_for(path, |image| match (&photos, frame_size_px) {
+        (Some(paths), _) => {
+            formats::read_colour(find_photo(image, paths, path, &source.source)?, &mut colour)?;
+            Ok([colour.width(), colour.height()])
+        }
+        (None, Some(size_px)) => Ok(size_px),
+        (None, None) => {
+            let recording = source.open_recorded()?;
+            Ok(*frame_size_px.insert([recording.camera().width(), recording.camera().height()]))
+        }
+    })
+}
+
+fn find_photo<'a>(image: &LabelledImage, paths: &'a [PathBuf], labels: &Path, folder: &Path) -> Result<&'a PathBuf> {
+    paths.iter().find(|path| image.is_for(&path.to_string_lossy())).with_context(|| {
+        let (labels, folder) = (labels.display(), folder.display());
+        format!("{labels}: {:?} is not in {folder}; are the labels for another folder?", image.name)
+    })
+}
+
 fn load_photos(
     labels: Vec<LabelledImage>,
     paths: &[PathBuf],
@@ -99,12 +122,8 @@ fn load_photos(
     folder: &Path,
 ) -> Result<Vec<(LabelledImage, ColourImage)>> {
     let load = |image: LabelledImage| {
-        let path = paths.iter().find(|path| image.is_for(&path.to_string_lossy())).with_context(|| {
-            let (labels, folder) = (labels_path.display(), folder.display());
-            format!("{labels}: {:?} is not in {folder}; are the labels for another folder?", image.name)
-        })?;
         let mut colour = ColourImage::default();
-        formats::read_colour(path, &mut colour)?;
+        formats::read_colour(find_photo(&image, paths, labels_path, folder)?, &mut colour)?;
         Ok((image, colour))
     };
     // An image without boxes was most likely never labelled, and its parts would be learned as background.

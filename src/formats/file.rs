@@ -1,5 +1,6 @@
 //! Reading a file within a limit, and replacing one all at once.
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use tempfile::TempPath;
 use super::Error;
 
 pub(super) const MEGABYTE: u64 = 1_000_000;
+pub(super) const NOT_UTF_8: &str = "this isn't UTF-8 text; save it as UTF-8 (\"CSV UTF-8\" in Excel)";
 
 /// The whole of a file, which is refused if longer than `max_bytes`.
 pub fn read_bytes(path: &Path, max_bytes: u64) -> Result<Vec<u8>, Error> {
@@ -18,31 +20,47 @@ pub fn read_bytes(path: &Path, max_bytes: u64) -> Result<Vec<u8>, Error> {
 }
 
 pub(super) fn read_bytes_into(path: &Path, max_bytes: u64, bytes: &mut Vec<u8>) -> Result<(), Error> {
-    let unreadable = |cause| Error::reading(path, cause);
-    let file = File::open(path).map_err(unreadable)?;
-    let mut length = file.metadata().map_err(unreadable)?.len();
-    if length <= max_bytes {
-        bytes.clear();
-        bytes.reserve(length as usize);
-        // A pipe states no length.
-        length = file.take(max_bytes.saturating_add(1)).read_to_end(bytes).map_err(unreadable)? as u64;
-    }
-    if length > max_bytes {
-        let limit_mb = max_bytes as f64 / MEGABYTE as f64;
-        return Err(Error::new(path, format_args!("is larger than the limit of {limit_mb} MB; is it the right file?")));
-    }
-    Ok(())
+    let file = open_within(path, max_bytes)?;
+    bytes.clear();
+    bytes.reserve(file.metadata().map_or(0, |metadata| metadata.len().min(max_bytes)) as usize);
+    // A pipe states no length.
+    file.take(max_bytes.saturating_add(1)).read_to_end(bytes).map_err(|cause| Error::reading(path, cause))?;
+    check_length(path, bytes.len() as u64, max_bytes)
 }
 
-/// A text file in UTF-8, or in the UTF-16 that its byte-order mark announces, with `\n` for every line end.
-pub(super) fn read_text(path: &Path, max_bytes: u64) -> Result<String, Error> {
-    let bytes = read_bytes(path, max_bytes)?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if malformed || text.contains('\0') {
-        let line = text.lines().position(|line| line.contains([char::REPLACEMENT_CHARACTER, '\0'])).unwrap_or(0) + 1;
-        return Err(Error::on_line(path, line, "this isn't UTF-8 text; save it as UTF-8 (\"CSV UTF-8\" in Excel)"));
+/// Opens a file, unless it states a length over `max_bytes`.
+pub(super) fn open_within(path: &Path, max_bytes: u64) -> Result<File, Error> {
+    let unreadable = |cause| Error::reading(path, cause);
+    let file = File::open(path).map_err(unreadable)?;
+    check_length(path, file.metadata().map_err(unreadable)?.len(), max_bytes).map(|()| file)
+}
+
+pub(super) fn check_length(path: &Path, length: u64, max_bytes: u64) -> Result<(), Error> {
+    if length <= max_bytes {
+        return Ok(());
     }
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
+    let limit_mb = max_bytes as f64 / MEGABYTE as f64;
+    Err(Error::new(path, format_args!("is larger than the limit of {limit_mb} MB; is it the right file?")))
+}
+
+/// A text file, with `\n` for every line end.
+pub(super) fn read_text(path: &Path, max_bytes: u64) -> Result<String, Error> {
+    Ok(decode_text(path, &read_bytes(path, max_bytes)?)?.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// UTF-8, or the UTF-16 that a byte-order mark announces.
+pub(super) fn decode_text<'a>(path: &Path, bytes: &'a [u8]) -> Result<Cow<'a, str>, Error> {
+    let (encoding, mark) = encoding_rs::Encoding::for_bom(bytes).unwrap_or((encoding_rs::UTF_8, 0));
+    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
+    text.filter(|text| !text.contains('\0')).ok_or_else(|| {
+        let is_foreign = |line: &[u8]| line.contains(&0) || str::from_utf8(line).is_err();
+        Error::on_line(path, bytes.split(|&byte| byte == b'\n').position(is_foreign).unwrap_or(0) + 1, NOT_UTF_8)
+    })
+}
+
+/// The extension of `path`, in lower case.
+pub(super) fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 /// Replaces the file at `path` with `bytes`, or leaves it as it was.

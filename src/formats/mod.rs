@@ -9,7 +9,9 @@ mod discoveries;
 mod error;
 mod file;
 mod findings;
+mod frame_index;
 mod job_store;
+mod json;
 mod labels;
 mod layout;
 mod name;
@@ -23,6 +25,7 @@ mod results;
 mod small_jpeg;
 mod stills;
 mod table;
+mod yaml;
 
 pub use bag::McapWriter;
 pub use calibration::{read_calibration, write_calibration};
@@ -30,9 +33,15 @@ pub use discoveries::DiscoveryWriter;
 pub use error::Error;
 pub use file::{AtomicFile, read_bytes, write_atomically};
 pub use findings::{group_name, read_discovery_model, read_findings, update_findings};
+pub use frame_index::FrameIndex;
 pub use job_store::{JobStore, StoredJob};
-pub use labels::{read_labels, write_labels};
-pub use layout::{read_layout, write_layout};
+pub use labels::{
+    MAX_LABELS_BYTES, labels_as_coco, labels_as_yolo, parse_labels, read_labels, read_labels_for, write_labels,
+};
+pub use layout::{
+    BoardSide, LayoutColumns, LayoutOptions, LayoutPreview, LayoutUnit, MAX_LAYOUT_BYTES, parse_layout, preview_layout,
+    read_layout, write_layout,
+};
 pub use open::{is_recording, open_recording, open_uncalibrated};
 pub use picture::{list_photos, read_colour, read_depth, write_colour};
 pub use preview::{PreviewWriter, annotate};

@@ -30,7 +30,7 @@ pub fn is_recording(path: &Path) -> bool {
 }
 
 /// The MCAP file that `path` stands for, or `None` for any other folder.
-fn mcap_file(path: &Path) -> Result<Option<PathBuf>, Error> {
+pub(super) fn mcap_file(path: &Path) -> Result<Option<PathBuf>, Error> {
     match &mcap_files(path)[..] {
         _ if Recording::is_at(path) => Ok(None),
         [] => Ok(path.is_file().then(|| path.into())),

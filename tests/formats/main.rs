@@ -1,5 +1,6 @@
 //! Files as users bring them, and as other tools must find them.
 
+mod cad;
 mod calibration;
 mod files;
 mod mcap;
@@ -7,6 +8,7 @@ mod pictures;
 mod recordings;
 mod results;
 mod tables;
+mod yolo;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};

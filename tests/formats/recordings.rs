@@ -1,7 +1,9 @@
 use std::fs;
 use std::path::PathBuf;
 
-use partsight::formats::{McapWriter, Recording, is_recording, open_uncalibrated, write_colour, write_recording};
+use partsight::formats::{
+    FrameIndex, McapWriter, Recording, is_recording, open_recording, open_uncalibrated, write_colour, write_recording,
+};
 use partsight::geometry::Vector;
 use partsight::image::ColourImage;
 use partsight::sensor::{Frame, MAX_IMU_SAMPLES, Source};
@@ -45,6 +47,30 @@ fn colour_can_be_read_before_there_is_a_calibration() {
         let (mut source, mut frame) = (open_uncalibrated(&path).unwrap(), Frame::default());
         assert!(source.read(&mut frame).unwrap() && !source.read(&mut frame).unwrap());
         assert_eq!((source.camera().width(), frame.colour.width(), frame.depth.is_empty()), (96, 96, true));
+    }
+}
+
+#[test]
+fn any_frame_is_found_by_its_number_as_a_replay_gives_it() {
+    let (scratch, folder) = recorded(70);
+    let mut writer = McapWriter::create(&scratch.path("a.mcap"), &camera(), u64::MAX).unwrap();
+    // A repeated image is no frame.
+    let twice = |frame: Frame| [frame.clone(), Frame { imu: Default::default(), ..frame }];
+    frames(70).into_iter().flat_map(twice).for_each(|frame| writer.write(&frame, None).unwrap());
+    writer.finish().unwrap();
+    let whole = fs::read(scratch.path("a.mcap")).unwrap();
+    for path in [folder, scratch.path("a.mcap"), scratch.file("cut.mcap", &whole[..whole.len() * 7 / 8])] {
+        let (mut source, mut frame, mut replayed) = (open_recording(&path).unwrap(), Frame::default(), Vec::new());
+        while source.read(&mut frame).unwrap() {
+            replayed.push((Frame { imu: Default::default(), ..frame.clone() }, source.frame_name().map(String::from)));
+        }
+        let (mut index, count) = (FrameIndex::open(&path).unwrap(), replayed.len());
+        assert!(count > 40 && index.frame_count() == count);
+        for number in (0..count).map(|step| step * 29 % count).chain([count - 1, count - 1, 0, 0, 1, 2]) {
+            index.read(number, &mut frame).unwrap();
+            assert!((frame.clone(), index.name(number)) == replayed[number], "frame {number} of {path:?}");
+        }
+        assert_refused(index.read(count, &mut frame), &["no frame"]);
     }
 }
 

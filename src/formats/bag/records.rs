@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use mcap::records::{Record, op};
@@ -23,6 +25,8 @@ pub(super) struct Logged {
     pub channel: u16,
     /// When the recorder received it.
     pub log_time: Stamp,
+    /// Where its chunk starts in the file, or its own record if it is in none.
+    pub place: u64,
     pub bytes: Vec<u8>,
 }
 
@@ -34,6 +38,9 @@ pub(super) struct Records {
     pub topics: HashMap<u16, Topic>,
     schema_names: HashMap<u16, String>,
     file: File,
+    position: u64,
+    /// The bytes of the chunk, or other record of the file, that the reader was last fed from.
+    record: Range<u64>,
     /// `None` at the end.
     reader: Option<LinearReader>,
 }
@@ -50,10 +57,26 @@ impl Records {
         }
         let is_complete = has_magic_at(SeekFrom::End(-(MAGIC.len() as i64)))
             && file.stream_position().is_ok_and(|end| end > MAGIC.len() as u64);
-        file.rewind().map_err(|cause| Error::reading(path, cause))?;
-        let options = LinearReaderOptions::default().with_prevalidate_chunk_crcs(true);
-        let reader = Some(LinearReader::new_with_options(options.with_record_length_limit(MAX_RECORD_BYTES)));
-        Ok(Self { path: path.into(), is_complete, topics: HashMap::new(), schema_names: HashMap::new(), file, reader })
+        let (topics, schema_names) = (HashMap::new(), HashMap::new());
+        let mut records = Self {
+            path: path.into(),
+            is_complete,
+            topics,
+            schema_names,
+            file,
+            position: 0,
+            record: 0..0,
+            reader: None,
+        };
+        records.seek(MAGIC.len() as u64);
+        Ok(records)
+    }
+
+    /// Goes on from a message's [place](Logged::place), with the channels that were announced so far.
+    pub fn seek(&mut self, place: u64) {
+        let options = LinearReaderOptions::default().with_prevalidate_chunk_crcs(true).with_skip_start_magic(true);
+        self.reader = Some(LinearReader::new_with_options(options.with_record_length_limit(MAX_RECORD_BYTES)));
+        (self.position, self.record) = (place, place..place);
     }
 
     /// Overwrites `logged` with the next message on a topic that is `wanted`, or returns `false` at the end.
@@ -81,6 +104,7 @@ impl Records {
                 }
                 Ok(Record::Message { header, data }) if self.topics.get(&header.channel_id).is_some_and(&wanted) => {
                     (logged.channel, logged.log_time) = (header.channel_id, Stamp { nanos: header.log_time as i64 });
+                    logged.place = self.record.start;
                     data[..].clone_into(&mut logged.bytes);
                     return Ok(true);
                 }
@@ -97,10 +121,17 @@ impl Records {
     }
 
     fn feed(&mut self, length: usize) -> Result<(), Error> {
-        if let Some(reader) = &mut self.reader {
-            let read = self.file.read(reader.insert(length)).map_err(|cause| Error::reading(&self.path, cause))?;
-            reader.notify_read(read);
+        let Some(reader) = &mut self.reader else { return Ok(()) };
+        if self.position >= self.record.end {
+            // A record starts with its opcode and its length. Where the file ends instead, the reader will say so.
+            let mut stated = [0; size_of::<u64>()];
+            self.file.read_exact_at(&mut stated, self.position + 1).ok();
+            self.record = self.position..u64::from_le_bytes(stated).saturating_add(self.position + 9);
         }
+        let read = self.file.read_at(reader.insert(length), self.position);
+        let read = read.map_err(|cause| Error::reading(&self.path, cause))?;
+        reader.notify_read(read);
+        self.position += read as u64;
         Ok(())
     }
 }

@@ -5,12 +5,11 @@
 
 use std::path::Path;
 
-use super::message::{Body, Topic};
-use super::records::{Logged, Records};
+use super::message::Body;
+use super::stream::Stream;
 use super::survey::plan;
 use crate::formats::Error;
-use crate::formats::error::quoted;
-use crate::formats::recording::{MAX_DEPTH_OFFSET_NANOS, check_size, stand_in_camera};
+use crate::formats::recording::{MAX_DEPTH_OFFSET_NANOS, stand_in_camera};
 use crate::geometry::Rotation;
 use crate::image::ColourImage;
 use crate::sensor::{Camera, Frame, ImuSample, Source, SourceError, Stamp};
@@ -59,12 +58,8 @@ impl Replay {
             while depth.next_stamp.is_some() && offset_nanos(depth.next_stamp) < offset_nanos(depth.stamp) {
                 depth.advance()?;
             }
-            if offset_nanos(depth.stamp) <= MAX_DEPTH_OFFSET_NANOS
-                && let Body::Picture(picture) = depth.body()?
-            {
-                let read =
-                    picture.read_depth(&mut frame.depth).and_then(|()| check_size(&frame.depth.units, &self.camera));
-                return read.map_err(|problem| depth.error(problem));
+            if offset_nanos(depth.stamp) <= MAX_DEPTH_OFFSET_NANOS {
+                return depth.read_depth(&self.camera, &mut frame.depth);
             }
         }
         frame.depth.clear();
@@ -93,6 +88,11 @@ impl Replay {
     }
 }
 
+/// The name that [`write_recording`](crate::formats::write_recording) exports a frame under, for labelling.
+pub(super) fn frame_name(stamp: Stamp) -> String {
+    format!("{stamp}.jpg")
+}
+
 impl Source for Replay {
     fn camera(&self) -> &Camera {
         &self.camera
@@ -102,11 +102,8 @@ impl Source for Replay {
         let Some(stamp) = self.colour.next_stamp else { return Ok(false) };
         self.colour.advance()?;
         frame.stamp = stamp;
-        self.frame_name = Some(format!("{stamp}.jpg"));
-        if let Body::Picture(picture) = self.colour.body()? {
-            let read = picture.read_colour(&mut frame.colour).and_then(|()| check_size(&frame.colour, &self.camera));
-            read.map_err(|problem| self.colour.error(problem))?;
-        }
+        self.frame_name = Some(frame_name(stamp));
+        self.colour.read_colour(&self.camera, &mut frame.colour)?;
         self.read_depth(frame)?;
         self.read_imu(frame)?;
         Ok(true)
@@ -116,60 +113,7 @@ impl Source for Replay {
         self.frame_count
     }
 
-    /// The name that [`write_recording`](crate::formats::write_recording) exports the frame under, for labelling.
     fn frame_name(&self) -> Option<&str> {
         self.frame_name.as_deref()
-    }
-}
-
-/// One topic's current message, and the one after it.
-struct Stream {
-    records: Records,
-    topic: Topic,
-    uses_log_time: bool,
-    /// `None` before the first message.
-    stamp: Option<Stamp>,
-    current: Logged,
-    /// `None` after the last message.
-    next_stamp: Option<Stamp>,
-    next: Logged,
-}
-
-impl Stream {
-    fn open(path: &Path, topic: Topic, uses_log_time: bool) -> Result<Self, Error> {
-        let (records, current, next) = (Records::open(path)?, Logged::default(), Logged::default());
-        let mut stream = Self { records, topic, uses_log_time, stamp: None, current, next_stamp: None, next };
-        stream.advance()?;
-        Ok(stream)
-    }
-
-    fn advance(&mut self) -> Result<(), Error> {
-        std::mem::swap(&mut self.current, &mut self.next);
-        self.stamp = self.next_stamp.take();
-        while self
-            .records
-            .next(|topic| topic.name == self.topic.name && topic.kind == self.topic.kind, &mut self.next)?
-        {
-            let message = self.topic.parse(&self.next.bytes).map_err(|problem| self.error(problem))?;
-            let stamp = if self.uses_log_time { self.next.log_time } else { message.stamp };
-            if Some(stamp) < self.stamp {
-                return Err(self.error(format_args!("the stamps run backwards, to {stamp} s; cut the recording there")));
-            }
-            // Drivers send an image again when no new one is ready, but may give a batch of IMU samples one stamp.
-            if Some(stamp) > self.stamp || matches!(message.body, Body::Imu { .. }) {
-                self.next_stamp = Some(stamp);
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    fn body(&self) -> Result<Body<'_>, Error> {
-        self.topic.parse(&self.current.bytes).map(|message| message.body).map_err(|problem| self.error(problem))
-    }
-
-    fn error(&self, problem: impl std::fmt::Display) -> Error {
-        let time = self.stamp.map_or(String::new(), |stamp| format!(" at {stamp} s"));
-        Error::new(&self.records.path, format_args!("{}{time}: {problem}", quoted(&self.topic.name)))
     }
 }

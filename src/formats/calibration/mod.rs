@@ -1,16 +1,15 @@
 //! Camera calibration, as ROS, OpenCV, Kalibr, EuRoC and ORB-SLAM write it. The file's keys tell which it is.
 
 mod camera_info;
-mod settings;
 
 use std::path::Path;
 
 pub(super) use camera_info::CameraInfo;
 use camera_info::{lens, split_matrix};
 use nalgebra::{Matrix4, Rotation3};
-use settings::Settings;
 
 use super::error::quoted;
+use super::yaml::Settings;
 use super::{Error, write_atomically};
 use crate::geometry::Rotation;
 use crate::sensor::{Camera, Intrinsics};

@@ -1,6 +1,6 @@
 //! A YAML file as a flat list of settings, such as `camera_matrix.data`, each with its line.
 //!
-//! Calibration is shallow, so no tree is built: aliases can't multiply it, and every message can name a line.
+//! Calibrations and YOLO's lists of classes are shallow, so no tree is built: aliases can't multiply it, and every message can name a line.
 
 use std::collections::HashMap;
 use std::fmt::Display;
@@ -8,9 +8,9 @@ use std::path::Path;
 
 use yaml_rust2::parser::{Event, Parser};
 
-use crate::formats::Error;
-use crate::formats::error::quoted;
-use crate::formats::file::{MEGABYTE, read_text};
+use super::Error;
+use super::error::quoted;
+use super::file::{MEGABYTE, check_length, read_text};
 
 /// OpenCV's sample program can add every detected corner of every view.
 const MAX_BYTES: u64 = 4 * MEGABYTE;
@@ -44,7 +44,11 @@ pub(super) struct Settings<'a> {
 
 impl<'a> Settings<'a> {
     pub fn read(path: &'a Path) -> Result<Self, Error> {
-        let typed = read_text(path, MAX_BYTES)?;
+        Self::parse(path, &read_text(path, MAX_BYTES)?)
+    }
+
+    pub fn parse(path: &'a Path, typed: &str) -> Result<Self, Error> {
+        check_length(path, typed.len() as u64, MAX_BYTES)?;
         let hint = if typed.contains('\t') { "; indent with spaces, not tabs" } else { "" };
         let mut text = typed.replace('\t', "  ").replace('\u{a0}', " ");
         // OpenCV's dialect has its own first line, and needs no space after a key.
@@ -66,7 +70,11 @@ impl<'a> Settings<'a> {
                 return Ok(settings);
             }
             if settings.take(event, mark.line(), &mut open).is_none() {
-                return Err(Error::on_line(path, mark.line(), "too deep or too long for a calibration; is it one?"));
+                return Err(Error::on_line(
+                    path,
+                    mark.line(),
+                    "this is nested too deep or has too many settings; is it the right file?",
+                ));
             }
         }
     }
@@ -140,7 +148,8 @@ impl<'a> Settings<'a> {
         }
     }
 
-    fn values(&self, name: &str) -> Result<&[String], Error> {
+    /// A value or a list, as typed.
+    pub fn values(&self, name: &str) -> Result<&[String], Error> {
         let setting = self.by_name.get(name).ok_or_else(|| self.error(name, "is missing; add it"))?;
         match setting.repeated_on_line {
             Some(line) => Err(self.error(name, format_args!("is given again on line {line}; keep one of them"))),

@@ -1,86 +1,36 @@
-//! The one reader of tables: layouts, image lists and IMU logs, as spreadsheets and editors save them.
-//!
-//! A table starts at the first line that its caller recognises when split at one of the usual separators, which
-//! settles the separator and passes over any title. Empty rows are skipped and cells are trimmed.
+//! One row of a table, and the numbers in it.
 
 use std::fmt::Display;
 use std::path::Path;
+use std::sync::Arc;
 
-use super::Error;
-use super::error::quoted;
-use super::file::read_text;
+use csv::StringRecord;
 
-/// The comma comes late, since beside the others it is a decimal mark.
-const SEPARATORS: [u8; 5] = *b"\t;|, ";
+use crate::formats::Error;
+use crate::formats::error::quoted;
+use crate::formats::file::NOT_UTF_8;
+
 /// What the world puts between thousands.
 const GROUP_MARKS: [char; 7] = [',', '.', ' ', '\u{a0}', '\u{202f}', '\'', '’'];
-/// More than any title block or tool's preamble.
-const MAX_LINES_ABOVE: usize = 200;
-/// A spreadsheet's row of 16,384 empty cells fits.
-const MAX_ROW_BYTES: usize = 65_536;
 
-/// A text file that holds a table.
-pub(super) struct Table<'a> {
-    path: &'a Path,
-    text: String,
-}
-
-/// One row that isn't empty.
-pub(super) struct Row<'a> {
-    path: &'a Path,
+/// The cells of one line, or of several where a quoted cell holds a line break.
+pub struct Row {
+    path: Arc<Path>,
     /// Counted from 1, as editors do.
     pub line: usize,
-    separator: u8,
-    cells: csv::StringRecord,
+    pub separator: u8,
+    cells: StringRecord,
 }
 
-impl<'a> Table<'a> {
-    pub fn read(path: &'a Path, max_bytes: u64) -> Result<Self, Error> {
-        let text = read_text(path, max_bytes)?;
-        match text.lines().position(|line| line.len() > MAX_ROW_BYTES) {
-            Some(index) => {
-                Err(Error::on_line(path, index + 1, "the line is too long for a row; is it the right file?"))
-            }
-            None => Ok(Self { path, text }),
-        }
+impl Row {
+    pub(super) fn new(path: Arc<Path>, line: usize, separator: u8, cells: StringRecord) -> Self {
+        Self { path, line, separator, cells }
     }
 
-    /// Whether there is nothing but `#` comments.
-    pub fn is_empty(&self) -> bool {
-        self.text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#'))
+    pub(super) fn is_empty(&self) -> bool {
+        self.cells.as_slice().is_empty()
     }
 
-    /// The rows from the first that `is_first` accepts, or `None` if it accepts none.
-    pub fn rows_from(&self, is_first: impl Fn(&Row) -> bool) -> Option<impl Iterator<Item = Row<'a>>> {
-        let mut offset = 0;
-        for (lines_above, line) in self.text.split_inclusive('\n').take(MAX_LINES_ABOVE).enumerate() {
-            let starts = |&separator: &u8| self.rows(line, separator, 0).next().is_some_and(|row| is_first(&row));
-            if let Some(separator) = SEPARATORS.into_iter().find(starts) {
-                return Some(self.rows(&self.text[offset..], separator, lines_above));
-            }
-            offset += line.len();
-        }
-        None
-    }
-
-    fn rows(&self, text: &str, separator: u8, lines_above: usize) -> impl Iterator<Item = Row<'a>> {
-        let mut builder = csv::ReaderBuilder::new();
-        builder.has_headers(false).flexible(true).delimiter(separator).trim(csv::Trim::All);
-        // The text is valid UTF-8 in memory and rows may differ in length, so no record can fail.
-        let records = builder.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
-        records.filter(|cells| !cells.as_slice().is_empty()).map(move |mut cells| {
-            // A record's position is that of the empty lines before it.
-            let (line, offset) = cells.position().map_or((1, 0), |at| (at.line() as usize, at.byte() as usize));
-            let line = lines_above + line + text.as_bytes()[offset..].iter().take_while(|&&byte| byte == b'\n').count();
-            if separator == b' ' {
-                cells = cells.iter().filter(|cell| !cell.is_empty()).collect();
-            }
-            Row { path: self.path, line, separator, cells }
-        })
-    }
-}
-
-impl Row<'_> {
     /// The cells, up to the last that isn't empty.
     pub fn cells(&self) -> impl Iterator<Item = &str> {
         let empty_at_end = self.cells.iter().rev().take_while(|cell| cell.is_empty()).count();
@@ -94,6 +44,11 @@ impl Row<'_> {
         cell.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(cell)
     }
 
+    /// [`text`](Self::text) of which every character counts, so none may have been lost to another encoding.
+    pub fn exact_text(&self, column: usize) -> Result<&str, Error> {
+        Some(self.text(column)).filter(|cell| !cell.contains('\u{fffd}')).ok_or_else(|| self.error(NOT_UTF_8))
+    }
+
     pub fn is_comment(&self) -> bool {
         self.text(0).starts_with('#')
     }
@@ -103,9 +58,19 @@ impl Row<'_> {
         self.parse_number(column, self.text(column))
     }
 
-    /// A finite number as a person or a spreadsheet writes it, in a table with the given [`decimal_mark`].
-    pub fn typed_number(&self, column: usize, decimal_mark: Option<char>) -> Result<f64, Error> {
-        let cell = self.text(column);
+    /// A finite number as a person or a spreadsheet writes it, in a table with the given [`decimal_mark`], and the
+    /// letters after it, which may be its unit.
+    pub fn quantity(&self, column: usize, decimal_mark: Option<char>) -> Result<(f64, &str), Error> {
+        let (digits, unit) = split_unit(self.text(column));
+        Ok((self.typed_number(column, digits, decimal_mark)?, unit))
+    }
+
+    /// Whether the cell is a [`quantity`](Self::quantity) by either decimal mark.
+    pub fn is_quantity(&self, column: usize) -> bool {
+        ['.', ','].into_iter().any(|mark| self.quantity(column, Some(mark)).is_ok())
+    }
+
+    fn typed_number(&self, column: usize, cell: &str, decimal_mark: Option<char>) -> Result<f64, Error> {
         let (whole, decimals) = cell.split_at(decimal_mark.and_then(|mark| cell.rfind(mark)).unwrap_or(cell.len()));
         if !is_grouped(whole) {
             return self.parse_number(column, cell);
@@ -130,7 +95,7 @@ impl Row<'_> {
     fn parse_number(&self, column: usize, digits: &str) -> Result<f64, Error> {
         let parsed = digits.parse().or_else(|_| digits.replace(',', ".").replace('−', "-").parse::<f64>());
         parsed.ok().filter(|number| number.is_finite()).ok_or_else(|| {
-            let found = if digits.is_empty() { "nothing".into() } else { quoted(self.text(column)) };
+            let found = if self.text(column).is_empty() { "nothing".into() } else { quoted(self.text(column)) };
             let column = column + 1;
             self.error(format_args!("column {column} holds {found}; it needs a plain number, such as 1234.5"))
         })
@@ -147,18 +112,18 @@ impl Row<'_> {
     }
 
     pub fn error(&self, problem: impl Display) -> Error {
-        Error::on_line(self.path, self.line, problem)
+        Error::on_line(&self.path, self.line, problem)
     }
 }
 
 /// A heading's words in lower case: `X (mm)`, `x_mm` and `#x [MM]` all give `x` and `mm`.
-pub(super) fn heading_words(heading: &str) -> Vec<String> {
+pub fn heading_words(heading: &str) -> Vec<String> {
     heading.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
 /// The decimal mark of the numbers in `columns`, or `None` if they don't tell or disagree.
-pub(super) fn decimal_mark(rows: &[Row], columns: &[usize]) -> Option<char> {
-    let cells = rows.iter().flat_map(|row| columns.iter().map(|&column| row.text(column)));
+pub fn decimal_mark(rows: &[Row], columns: &[usize]) -> Option<char> {
+    let cells = rows.iter().flat_map(|row| columns.iter().map(|&column| split_unit(row.text(column)).0));
     let mut marks = cells.filter(|cell| !is_grouped(cell)).filter_map(|cell| cell.chars().rfind(|c| ".,".contains(*c)));
     match marks.next() {
         Some(first) => marks.all(|mark| mark == first).then_some(first),
@@ -167,6 +132,11 @@ pub(super) fn decimal_mark(rows: &[Row], columns: &[usize]) -> Option<char> {
             (rows.first()?.separator == b',' && !has_comma).then_some('.')
         }
     }
+}
+
+fn split_unit(cell: &str) -> (&str, &str) {
+    let (digits, unit) = cell.split_at(cell.trim_end_matches(|c: char| c.is_alphabetic() || c == '"').len());
+    (digits.trim_end(), unit)
 }
 
 /// Whether `text` could be a whole number with one kind of mark between its thousands, as `-1.610` could.

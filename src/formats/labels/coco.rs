@@ -1,27 +1,32 @@
 //! COCO labels, with each part's identity in `attributes.part`, as CVAT exports it.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fmt;
 use std::path::Path;
 
+use serde::de::Visitor;
 use serde::{Deserialize, Deserializer};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::error::quoted;
-use super::file::{MEGABYTE, read_text};
-use super::name::clean_name;
-use super::{Error, write_atomically};
+use super::MAX_BOXES;
+use crate::formats::Error;
+use crate::formats::error::quoted;
+use crate::formats::file::decode_text;
+use crate::formats::json::AtMost;
+use crate::formats::name::clean_name;
 use crate::image::Rect;
 use crate::teach::{Label, LabelledImage};
 
-/// Some 100,000 boxes.
-const MAX_BYTES: u64 = 50 * MEGABYTE;
+/// Tools list every frame of a video, and this is over an hour's.
+const MAX_IMAGES: usize = 200_000;
+const MAX_CATEGORIES: usize = 10_000;
 
 #[derive(Deserialize)]
 #[serde(expecting = "COCO labels: an object with `images`, `categories` and `annotations`")]
 struct Coco {
-    images: Vec<CocoImage>,
-    categories: Vec<Category>,
-    annotations: Vec<Annotation>,
+    images: AtMost<CocoImage, MAX_IMAGES>,
+    categories: AtMost<Category, MAX_CATEGORIES>,
+    annotations: AtMost<Annotation, MAX_BOXES>,
 }
 
 #[derive(Deserialize)]
@@ -60,11 +65,33 @@ struct Text(String);
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match Value::deserialize(deserializer)? {
-            Value::String(text) => Ok(Self(text.trim().into())),
-            Value::Number(number) => Ok(Self(number.to_string().trim_end_matches(".0").into())),
-            _ => Err(serde::de::Error::custom("expected text or a number")),
-        }
+        deserializer.deserialize_any(TextVisitor)
+    }
+}
+
+struct TextVisitor;
+
+impl Visitor<'_> for TextVisitor {
+    type Value = Text;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("text or a number")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Text, E> {
+        Ok(Text(text.trim().into()))
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Text, E> {
+        Ok(Text(number.to_string()))
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Text, E> {
+        Ok(Text(number.to_string()))
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Text, E> {
+        Ok(Text(format!("{number:?}").trim_end_matches(".0").into()))
     }
 }
 
@@ -83,8 +110,8 @@ impl TryFrom<Text> for Number {
 }
 
 /// Reads the images that have boxes. Tools list a video's unlabelled frames too, and those are left out.
-pub fn read_labels(path: &Path) -> Result<Vec<LabelledImage>, Error> {
-    let coco: Coco = serde_json::from_str(&read_text(path, MAX_BYTES)?)
+pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Vec<LabelledImage>, Error> {
+    let coco: Coco = serde_json::from_str(&decode_text(path, bytes)?)
         .map_err(|cause| Error::new(path, format_args!("{cause}; export the labels as COCO JSON")))?;
     labelled_images(coco).map_err(|problem| Error::new(path, problem))
 }
@@ -94,7 +121,7 @@ fn labelled_images(coco: Coco) -> Result<Vec<LabelledImage>, String> {
     let category_by_id = index_by_id("categories", coco.categories.iter().map(|category| &category.id))?;
     let mut images: Vec<LabelledImage> = coco.images.iter().map(unlabelled).collect();
     let mut named = HashSet::new();
-    for (index, annotation) in coco.annotations.into_iter().enumerate() {
+    for (index, annotation) in coco.annotations.0.into_iter().enumerate() {
         let place = format!("annotation number {}", index + 1);
         let find = |by_id: &HashMap<&Text, usize>, id: &Text, list: &str| {
             let unknown = || format!("{place}: no entry of `{list}` has the id {}; export again", quoted(&id.0));
@@ -110,11 +137,7 @@ fn labelled_images(coco: Coco) -> Result<Vec<LabelledImage>, String> {
         images[image].labels.push(label);
     }
     images.retain(|image| !image.labels.is_empty());
-    if images.is_empty() {
-        Err("holds no boxes; draw one round each part, and export again".into())
-    } else {
-        Ok(images)
-    }
+    Ok(images)
 }
 
 fn index_by_id<'a>(list: &str, ids: impl Iterator<Item = &'a Text>) -> Result<HashMap<&'a Text, usize>, String> {
@@ -151,8 +174,8 @@ fn label(annotation: Annotation, class: &str) -> Result<Label, String> {
     })
 }
 
-/// Writes what [`read_labels`] reads, and CVAT imports.
-pub fn write_labels(path: &Path, images: &[LabelledImage]) -> Result<(), Error> {
+/// The bytes of a COCO file that CVAT imports.
+pub fn labels_as_coco(images: &[LabelledImage]) -> Vec<u8> {
     let labels = || images.iter().zip(1..).flat_map(|(image, id)| image.labels.iter().map(move |label| (label, id)));
     let classes = Vec::from_iter(labels().map(|(label, _)| &label.class).collect::<BTreeSet<_>>());
     let image = |(image, id): (&LabelledImage, usize)| {
@@ -175,5 +198,5 @@ pub fn write_labels(path: &Path, images: &[LabelledImage]) -> Result<(), Error> 
         "categories": Vec::from_iter(classes.iter().zip(1..).map(|(name, id)| json!({"id": id, "name": name}))),
         "annotations": Vec::from_iter(labels().zip(1..).map(annotation)),
     });
-    write_atomically(path, format!("{coco:#}\n").as_bytes())
+    format!("{coco:#}\n").into_bytes()
 }
