@@ -118,7 +118,7 @@ impl CameraArgs {
     }
 
     /// The first option given that a recording has no use for.
-    fn live_option(&self) -> Option<&'static str> {
+    pub fn live_option(&self) -> Option<&'static str> {
         let given = [
             ("--size", self.size.is_some()),
             ("--camera-fps", self.camera_fps.is_some()),

@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod check;
+mod commission;
 mod demo;
 mod detect;
 mod discover;
@@ -38,6 +39,8 @@ struct Arguments {
 enum Command {
     /// Teach a simulated machine, then name the parts of another unit of it
     Demo(demo::Args),
+    /// Scan, label, train and check a machine, and write its procedures, in the browser
+    Commission(Box<commission::Args>),
     /// Learn a machine from a walk-round and a few labelled frames
     Teach(teach::Args),
     /// List the parts that a pack can confuse and what teaching never saw, and try it on a second walk-round
@@ -73,6 +76,7 @@ pub fn main() -> ExitCode {
         .init();
     let outcome = match Arguments::parse().command {
         Command::Demo(args) => demo::run(args),
+        Command::Commission(args) => commission::run(*args),
         Command::Teach(args) => teach::run(args),
         Command::Check(args) => check::run(args),
         Command::Run(args) => run::run(*args),

@@ -87,13 +87,13 @@ impl ServeArgs {
     }
 }
 
-fn address(typed: &str) -> Result<SocketAddr, &'static str> {
+pub fn address(typed: &str) -> Result<SocketAddr, &'static str> {
     let bare = || typed.parse::<IpAddr>().map(|address| SocketAddr::new(address, DEFAULT_PORT));
     typed.parse().or_else(|_| bare()).map_err(|_| "give an IP address, such as 0.0.0.0 or 192.168.4.1:7017")
 }
 
 /// Light modules are drawn, for a terminal with a dark background; most scanners read the negative too.
-fn qr_code(link: &str) -> Result<String> {
+pub fn qr_code(link: &str) -> Result<String> {
     let code = QrCode::new(link).ok().context("the link is too long for a QR code")?;
     Ok(code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build())
 }

@@ -25,6 +25,7 @@ mod results;
 mod small_jpeg;
 mod stills;
 mod table;
+mod work_folder;
 mod yaml;
 
 pub use bag::McapWriter;
@@ -51,3 +52,4 @@ pub use report::{Report, ReportFormat, concerns};
 pub use results::{DetectionWriter, OverlayWriter, TrajectoryWriter, read_overlays};
 pub use small_jpeg::small_jpeg;
 pub use stills::Stills;
+pub use work_folder::{Draft, Drawing, Finding, Project, Purpose, Take, Taught, WorkFolder};

@@ -19,8 +19,6 @@ use tokio_rustls::TlsAcceptor;
 const MAX_CONNECTIONS: usize = 128;
 /// For a TLS handshake, and for each request's head.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// Enough for a report full of photos over poor Wi-Fi.
-const MAX_CONNECTION_AGE: Duration = Duration::from_secs(300);
 const MAX_HEAD_BYTES: usize = 32 * 1024;
 
 pub(super) fn bind(address: SocketAddr) -> io::Result<std::net::TcpListener> {
@@ -40,7 +38,7 @@ pub(super) fn reachable_at(address: SocketAddr) -> Vec<SocketAddr> {
     interfaces.iter().map(|interface| SocketAddr::new(interface.ip(), address.port())).collect()
 }
 
-pub(super) async fn serve(socket: TcpListener, tls: Option<TlsAcceptor>, router: Router) {
+pub(super) async fn serve(socket: TcpListener, tls: Option<TlsAcceptor>, router: Router, max_age: Duration) {
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     while let Ok(place) = Arc::clone(&places).acquire_owned().await {
         let Ok((stream, _)) = socket.accept().await else {
@@ -48,7 +46,7 @@ pub(super) async fn serve(socket: TcpListener, tls: Option<TlsAcceptor>, router:
             sleep(Duration::from_millis(100)).await;
             continue;
         };
-        let connection = timeout(MAX_CONNECTION_AGE, connect(stream, tls.clone(), router.clone()));
+        let connection = timeout(max_age, connect(stream, tls.clone(), router.clone()));
         tokio::spawn(async move {
             connection.await.ok();
             drop(place);

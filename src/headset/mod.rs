@@ -9,6 +9,7 @@ mod access;
 mod attention;
 mod catalogue;
 mod client;
+pub mod commission;
 mod desk;
 mod hub;
 mod listener;
@@ -19,15 +20,14 @@ mod publisher;
 mod routes;
 mod secrets;
 mod serial;
+mod server;
 
-use std::fs::DirBuilder;
 use std::net::SocketAddr;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
-use tokio::sync::oneshot;
+use tokio::sync::watch;
 
 pub use access::Role;
 pub use catalogue::Subject;
@@ -37,13 +37,15 @@ pub use serial::SerialDisplay;
 use crate::formats::{self, JobStore};
 use crate::pipeline::Overlay;
 use crate::sensor::{Camera, Frame};
-use access::Access;
 use hub::Hub;
 use publisher::Publisher;
-use secrets::{Identity, Tokens};
+use routes::{PAGE_FILES, PAGE_POLICY};
+use server::Server;
 
 /// The job records' file in [`Settings::data`].
 pub const JOBS_FILE: &str = "jobs.sqlite";
+/// Enough for a report full of photos over poor Wi-Fi.
+const MAX_CONNECTION_AGE: Duration = Duration::from_secs(300);
 
 /// Where and how to serve.
 #[derive(Clone, Debug)]
@@ -75,50 +77,24 @@ pub enum Error {
 /// A running server, which stops when dropped.
 pub struct Headset {
     publisher: Publisher,
-    address: SocketAddr,
-    access: Arc<Access>,
-    fingerprint: Option<String>,
-    /// Each thread ends when its sender is dropped.
-    threads: Vec<(oneshot::Sender<()>, JoinHandle<()>)>,
+    server: Server,
 }
 
 impl Headset {
     /// Starts serving, and takes up the job that was under way with one of these packs, if there is one. They are in
     /// the pipeline's order.
     pub fn start(settings: &Settings, camera: &Camera, subjects: Vec<Subject>) -> Result<Self, Error> {
-        let socket = listener::bind(settings.address).map_err(|cause| Error::Listen(settings.address, cause))?;
-        let (address, data) = (socket.local_addr()?, &settings.data);
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(data);
-        made.map_err(|cause| formats::Error::new(data, format_args!("{cause}; choose another folder with --data")))?;
-        let is_exposed = !address.ip().is_loopback();
-        let identity = match &settings.certificate {
-            Some(certificate) => Some(Identity::read(certificate)?),
-            None => is_exposed.then(|| Identity::own(data, &listener::reachable_at(address))).transpose()?,
-        };
-        let tokens = is_exposed.then(|| Tokens::own(data)).transpose()?;
-        let access = Arc::new(Access::new(tokens, identity.is_some()));
-        let hub = Arc::new(Hub::new(camera, subjects, JobStore::open_or_create(&data.join(JOBS_FILE))?)?);
-        let mut headset = Self {
-            publisher: Publisher::new(Arc::clone(&hub), camera),
-            address,
-            access: Arc::clone(&access),
-            fingerprint: identity.as_ref().map(|identity| identity.fingerprint.clone()),
-            threads: Vec::new(),
-        };
+        let (mut server, entrance) = Server::bind(settings)?;
+        let hub = Arc::new(Hub::new(camera, subjects, JobStore::open_or_create(&settings.data.join(JOBS_FILE))?)?);
         if let Some(display) = &settings.display {
             let link = serial::Link::open(display, Arc::clone(&hub))?;
-            headset.spawn("display", move |stop| link.run(stop))?;
+            server.spawn("display", move |stop| link.run(stop))?;
         }
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_name("headset-work").build()?;
-        let socket = runtime.block_on(async { tokio::net::TcpListener::from_std(socket) })?;
-        let router = routes::router(Arc::clone(&hub), access);
-        headset.spawn("headset-server", move |stop| {
-            runtime.spawn(listener::serve(socket, identity.map(|identity| identity.acceptor), router));
-            runtime.spawn(Arc::clone(&hub).encode_pictures());
-            runtime.spawn(hub.watch_removals());
-            runtime.block_on(stop).ok();
-        })?;
-        Ok(headset)
+        let api = routes::job_api(watch::channel(Some(Arc::clone(&hub))).1);
+        let runtime = server.serve(entrance, api, routes::page(PAGE_FILES, PAGE_POLICY), MAX_CONNECTION_AGE)?;
+        runtime.spawn(Arc::clone(&hub).encode_pictures());
+        runtime.spawn(Arc::clone(&hub).watch_removals());
+        Ok(Self { publisher: Publisher::new(hub, camera), server })
     }
 
     /// Offers a frame and its overlay to every client. It waits for none of them.
@@ -133,31 +109,16 @@ impl Headset {
 
     /// The address listened on, with the port that the system chose if 0 was asked for.
     pub fn address(&self) -> SocketAddr {
-        self.address
+        self.server.address
     }
 
     /// The links that open the page in `role`, one for each address that it can be reached at.
     pub fn links(&self, role: Role) -> Vec<String> {
-        listener::reachable_at(self.address).into_iter().map(|address| self.access.link(address, role)).collect()
+        self.server.links(role)
     }
 
     /// The SHA-256 of the certificate, as a browser shows it, if TLS is on.
     pub fn fingerprint(&self) -> Option<&str> {
-        self.fingerprint.as_deref()
-    }
-
-    fn spawn(&mut self, name: &str, run: impl FnOnce(oneshot::Receiver<()>) + Send + 'static) -> std::io::Result<()> {
-        let (keep_going, stop) = oneshot::channel();
-        self.threads.push((keep_going, thread::Builder::new().name(name.into()).spawn(move || run(stop))?));
-        Ok(())
-    }
-}
-
-impl Drop for Headset {
-    fn drop(&mut self) {
-        for (keep_going, thread) in self.threads.drain(..) {
-            drop(keep_going);
-            thread.join().ok();
-        }
+        self.server.fingerprint.as_deref()
     }
 }

@@ -8,7 +8,7 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio::task::spawn_blocking;
 
 use super::access::{Access, Denial, parameter};
@@ -19,10 +19,11 @@ use crate::formats::{Report, ReportFormat};
 
 /// For each role, so that viewers can't crowd out the wearer.
 const MAX_CLIENTS: usize = 32;
-const NOT_FOUND: Denial = (StatusCode::NOT_FOUND, "There is nothing here.");
+pub(super) const NOT_FOUND: Denial = (StatusCode::NOT_FOUND, "There is nothing here.");
 
-const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
-                           connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+pub(super) const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+                                      connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+/// A page's `frame-ancestors` overrides the last.
 const SAFETY_HEADERS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
     ("cross-origin-resource-policy", "same-origin"),
@@ -31,11 +32,16 @@ const SAFETY_HEADERS: [(&str, &str); 5] = [
     ("x-frame-options", "DENY"),
 ];
 
+/// Each file's path and contents.
+pub(super) type Files = &'static [(&'static str, &'static str)];
+
+/// Embeds files from the `page` folder beside the caller.
 macro_rules! page_files {
     ($($name:literal),* $(,)?) => { &[$((concat!("/", $name), include_str!(concat!("page/", $name)))),*] };
 }
+pub(super) use page_files;
 
-const PAGE_FILES: &[(&str, &str)] = page_files![
+pub(super) const PAGE_FILES: Files = page_files![
     "index.html",
     "style.css",
     "icon.svg",
@@ -62,21 +68,36 @@ const PAGE_FILES: &[(&str, &str)] = page_files![
 
 #[derive(Clone)]
 struct Shared {
-    hub: Arc<Hub>,
+    /// Commissioning has one only during a trial.
+    hub: watch::Receiver<Option<Arc<Hub>>>,
     /// Indexed by [`Role`].
     client_places: [Arc<Semaphore>; 2],
 }
 
-pub(super) fn router(hub: Arc<Hub>, access: Arc<Access>) -> Router {
+impl Shared {
+    fn hub(&self) -> Result<Arc<Hub>, Denial> {
+        self.hub.borrow().clone().ok_or(NOT_FOUND)
+    }
+}
+
+/// What `docs/protocol.md` describes.
+pub(super) fn job_api(hub: watch::Receiver<Option<Arc<Hub>>>) -> Router {
     let client_places = Role::ALL.map(|_| Arc::new(Semaphore::new(MAX_CLIENTS)));
-    let guarded = Router::new()
+    Router::new()
         .route("/role", get(|Extension(role): Extension<Role>| async move { serde_json::json!(role).to_string() }))
         .route("/stream", get(stream))
         .route("/pictures/{procedure}/{picture}", get(picture))
         .route("/jobs/{number}/{file}", get(report))
-        .layer(middleware::from_fn_with_state(access, guard))
-        .with_state(Shared { hub, client_places });
-    Router::new().nest("/v1", guarded).fallback(get(page_file)).layer(middleware::map_response(add_safety_headers))
+        .with_state(Shared { hub, client_places })
+}
+
+pub(super) fn page(files: Files, policy: &'static str) -> Router {
+    Router::new().fallback(get(move |uri| page_file(uri, files, policy)))
+}
+
+pub(super) fn site(api: Router, pages: Router, access: Arc<Access>) -> Router {
+    let guarded = api.layer(middleware::from_fn_with_state(access, guard));
+    pages.nest("/v1", guarded).layer(middleware::map_response(add_safety_headers))
 }
 
 async fn guard(State(access): State<Arc<Access>>, mut request: Request, next: Next) -> Result<Response, Denial> {
@@ -92,16 +113,16 @@ async fn add_safety_headers(mut response: Response) -> Response {
     response
 }
 
-async fn page_file(uri: Uri) -> Result<impl IntoResponse, Denial> {
+async fn page_file(uri: Uri, files: Files, policy: &'static str) -> Result<impl IntoResponse, Denial> {
     let path = if uri.path() == "/" { "/index.html" } else { uri.path() };
-    let (_, contents) = PAGE_FILES.iter().find(|(name, _)| *name == path).ok_or(NOT_FOUND)?;
+    let (_, contents) = files.iter().find(|(name, _)| *name == path).ok_or(NOT_FOUND)?;
     let kind = match path.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",
         Some("svg") => "image/svg+xml",
         _ => "text/javascript; charset=utf-8",
     };
-    Ok(([(header::CONTENT_TYPE, kind), (header::CONTENT_SECURITY_POLICY, PAGE_POLICY)], *contents))
+    Ok(([(header::CONTENT_TYPE, kind), (header::CONTENT_SECURITY_POLICY, policy)], *contents))
 }
 
 async fn stream(
@@ -112,13 +133,13 @@ async fn stream(
 ) -> Result<Response, Denial> {
     let place = Arc::clone(&shared.client_places[role as usize]).try_acquire_owned();
     let place = place.map_err(|_| (StatusCode::SERVICE_UNAVAILABLE, "Too many clients are connected."))?;
-    let wants_pictures = parameter(&uri, "pictures") == Some("1");
+    let (hub, wants_pictures) = (shared.hub()?, parameter(&uri, "pictures") == Some("1"));
     let upgrade = upgrade
         .read_buffer_size(MAX_COMMAND_BYTES)
         .max_frame_size(MAX_COMMAND_BYTES)
         .max_message_size(MAX_COMMAND_BYTES);
     Ok(upgrade.on_upgrade(move |socket| async move {
-        client::serve(socket, shared.hub, role, wants_pictures).await;
+        client::serve(socket, hub, role, wants_pictures).await;
         drop(place);
     }))
 }
@@ -127,8 +148,8 @@ async fn picture(
     State(shared): State<Shared>,
     Path((procedure, picture)): Path<(usize, usize)>,
 ) -> Result<impl IntoResponse, Denial> {
-    let jpeg =
-        shared.hub.catalogue.procedures.get(procedure).and_then(|(_, procedure)| procedure.pictures.get(picture));
+    let hub = shared.hub()?;
+    let jpeg = hub.catalogue.procedures.get(procedure).and_then(|(_, procedure)| procedure.pictures.get(picture));
     Ok(([(header::CONTENT_TYPE, "image/jpeg")], jpeg.ok_or(NOT_FOUND)?.clone()))
 }
 
@@ -146,8 +167,9 @@ async fn report(
         ReportFormat::Json => "application/json",
         ReportFormat::Csv => "text/csv; charset=utf-8",
     };
+    let hub = shared.hub()?;
     let bytes = spawn_blocking(move || {
-        let report = Report::load(&shared.hub.desk().store, number);
+        let report = Report::load(&hub.desk().store, number);
         report.ok().map(|report| report.to_bytes(format))
     });
     Ok(([(header::CONTENT_TYPE, kind)], bytes.await.ok().flatten().ok_or(NOT_FOUND)?))

@@ -1,12 +1,14 @@
 //! The engineer's drawing of where each part is.
 
+use serde::{Deserialize, Serialize};
+
 use crate::geometry::Point;
 
 /// The most parts that one machine may have.
 pub const MAX_PARTS: usize = 10_000;
 
 /// One row of a drawing.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LayoutPart {
     /// The tag that the wearer is shown, such as `Q17`; unique in the layout.
     pub id: String,
@@ -17,7 +19,7 @@ pub struct LayoutPart {
 }
 
 /// Where a machine's parts are, as drawn. It may be incomplete and need not be to scale.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Layout {
     /// In the file's order.
     pub parts: Vec<LayoutPart>,

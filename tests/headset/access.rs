@@ -18,14 +18,14 @@ use crate::rig::{Client, serve, settings, start_command, subject, tcp};
 const GUARDED: [&str; 4] = ["/v1/role", "/v1/stream", "/v1/pictures/0/0", "/v1/jobs/1/report.html"];
 
 /// The status code, or 0 for an answer that isn't HTTP.
-fn status(mut stream: impl Read + Write, path: &str, headers: &str) -> u16 {
+pub fn status(mut stream: impl Read + Write, path: &str, headers: &str) -> u16 {
     write!(stream, "GET {path} HTTP/1.1\r\n{headers}\r\n\r\n").ok();
     let mut start = [0; 12];
     stream.read_exact(&mut start).ok();
     String::from_utf8_lossy(&start[9..]).parse().unwrap_or(0)
 }
 
-fn tls(port: u16, certificate: &Path) -> StreamOwned<ClientConnection, TcpStream> {
+pub fn tls(port: u16, certificate: &Path) -> StreamOwned<ClientConnection, TcpStream> {
     let mut roots = RootCertStore::empty();
     roots.add(CertificateDer::from_pem_slice(&std::fs::read(certificate).unwrap()).unwrap()).unwrap();
     #[expect(deprecated, reason = "it speaks to a server that uses ring")]
