@@ -12,6 +12,7 @@ use super::sighting::Sighting;
 use super::status::{Finding, Presence};
 use super::verdict::moved_parts;
 use crate::geometry::{Point, Similarity, quantile};
+use crate::image::Rect;
 use crate::sensor::Camera;
 
 /// A detection at least this sure shows that a part is there.
@@ -46,7 +47,19 @@ pub(super) fn audit(
     presences: &mut [Presence],
 ) -> Outcome {
     let parts = &model.parts;
-    let (hits, strays) = assign(model, index, world_from_machine, findings.sightings);
+    let (hits, unexplained) = assign(model, index, world_from_machine, findings.sightings);
+    let mut strays = vec![0.0; model.classes.len()];
+    for stray in unexplained.iter().filter(|sighting| sighting.score >= STRAY_SCORE) {
+        let place = world_from_machine.inverse_transform_point(&stray.estimate.position);
+        strays[stray.class] += f64::from(index.is_on_machine(&place));
+    }
+    // A bolt that the detector takes for a knob is neither found nor missing.
+    let holds_something = |rect: &Rect| {
+        let sure = unexplained.iter().filter(|sighting| sighting.score >= FOUND_SCORE);
+        let in_camera =
+            sure.map(|sure| findings.look.world_from_camera.inverse_transform_point(&sure.estimate.position));
+        in_camera.filter_map(|point| camera.project(&point)).any(|pixel| rect.scaled(0.7).contains(&pixel))
+    };
     let scores: Vec<_> = hits.iter().map(|hit| hit.map_or(0.0, |sighting| sighting.score)).collect();
     let sights: Vec<_> = parts.iter().map(findings.look.sights(camera, world_from_machine)).collect();
     let eye = world_from_machine.inverse_transform_point(&(findings.look.world_from_camera * Point::origin()));
@@ -61,6 +74,7 @@ pub(super) fn audit(
     let part_findings = parts.iter().zip(sights).zip(&scores).map(|((part, sight), &score)| match sight {
         _ if score >= FOUND_SCORE && sight != Sight::Covered => Finding::Found,
         Sight::Covered => Finding::Covered,
+        Sight::Plain(rect) if holds_something(&rect) => Finding::Covered,
         Sight::Plain(rect)
             if score == 0.0
                 && rect.size() >= MIN_EMPTY_PX
@@ -94,20 +108,18 @@ pub(super) fn audit(
     }
 }
 
-/// The sighting on each part, and for each class the count of sure sightings on none.
+/// The sighting on each part, and the sightings on none.
 fn assign<'a>(
     model: &Model,
     part_index: &PartIndex,
     world_from_machine: &Similarity,
     sightings: &'a [Sighting],
-) -> (Vec<Option<&'a Sighting>>, Vec<f64>) {
+) -> (Vec<Option<&'a Sighting>>, Vec<&'a Sighting>) {
     let mut pairs = Vec::new();
-    let mut is_stray = vec![false; sightings.len()];
+    let mut is_stray = vec![true; sightings.len()];
     for (index, sighting) in sightings.iter().enumerate() {
         let play = model.classes[sighting.class].play_m * world_from_machine.scaling();
         let target = Target::new(sighting.class, &sighting.estimate, play, sighting.score);
-        let place = world_from_machine.inverse_transform_point(&sighting.estimate.position);
-        is_stray[index] = sighting.score >= STRAY_SCORE && part_index.is_on_machine(&place);
         pairs.extend(
             target
                 .explanations(part_index, world_from_machine)
@@ -118,9 +130,7 @@ fn assign<'a>(
     for (_, index, part) in pair_greedily(pairs, sightings.len(), hits.len()) {
         (hits[part], is_stray[index]) = (Some(&sightings[index]), false);
     }
-    let mut strays = vec![0.0; model.classes.len()];
-    sightings.iter().zip(is_stray).for_each(|(sighting, is_stray)| strays[sighting.class] += f64::from(is_stray));
-    (hits, strays)
+    (hits, sightings.iter().zip(is_stray).filter_map(|(sighting, is_stray)| is_stray.then_some(sighting)).collect())
 }
 
 /// Parts in plain view.

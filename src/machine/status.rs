@@ -27,7 +27,7 @@ pub(super) enum Finding {
     Found,
     /// Its place is in plain view, in a look that found its fellows, and nothing is there.
     Empty,
-    /// Something is in front of it.
+    /// Something is in front of it, or something else seems to be in its place.
     Covered,
     /// Nothing can be said.
     Unclear,

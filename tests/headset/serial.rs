@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use serialport::{SerialPort, TTYPort};
 
 use crate::rig::{Client, PATIENCE, frame, locked, serve, settings, start_command};
-use crate::stream::{HEADER_BYTES, PART_BYTES};
+use crate::stream::{HEADER_BYTES, MACHINE_BYTES, PART_BYTES};
 
 fn read_message(port: &mut BufReader<TTYPort>) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -52,7 +52,7 @@ fn a_display_gets_the_same_messages_and_its_buttons_work_the_job() {
         read_message(&mut port)
     })
     .find(|message| message[0] == 1);
-    assert_eq!(overlay.unwrap().len(), HEADER_BYTES + 50 * PART_BYTES);
+    assert_eq!(overlay.unwrap().len(), HEADER_BYTES + 50 * PART_BYTES + MACHINE_BYTES);
 
     let mut damaged = framed(&json!({"type": "skip", "reason": "Noise", "turn": 1}));
     damaged[14] ^= 1;

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::Arc;
 
 use partsight::formats::{read_overlays, write_labels, write_layout, write_recording};
 use partsight::sim::{Simulation, Unit, Walk};
@@ -116,4 +117,19 @@ fn bad_input_is_named_and_leaves_the_old_output() {
         assert!(output.status.code() == Some(1) && words.iter().all(|word| message.contains(word)), "{message}");
         assert_eq!(fs::read_to_string(folder.path().join("o.jsonl")).unwrap(), "old");
     }
+}
+
+#[test]
+fn check_scores_a_walk_and_a_run_with_two_packs_says_which_machine_it_is() {
+    let folder = workspace(2.0);
+    let report = succeed(&folder, "check m.pack visit");
+    assert!(report.contains("What teaching never saw") && report.contains("Names in "), "{report}");
+
+    let mut stretched = PACK.clone();
+    Arc::make_mut(&mut stretched.model).parts.iter_mut().for_each(|part| part.shape.centre.z *= 1.4);
+    fs::write(folder.path().join("tall.pack"), stretched.to_bytes()).unwrap();
+    succeed(&folder, "run visit --pack tall.pack --pack m.pack --overlays o.jsonl");
+    let overlays = read_overlays(&folder.path().join("o.jsonl")).unwrap();
+    assert!(overlays.iter().flat_map(|overlay| &overlay.machines).all(|machine| &*machine.name == "m"));
+    assert!(overlays.last().unwrap().parts.len() > 20);
 }

@@ -3,10 +3,11 @@
 use partsight::Pack;
 use partsight::machine::{Layout, Part};
 use partsight::pack::PackError;
-use partsight::teach::{LabelledImage, Material, Note, Settings, TeachError, teach};
+use partsight::sim::{Simulation, Unit, Walk};
+use partsight::teach::{LabelledImage, Material, Note, Settings, TeachError, WalkRound, teach};
 use proptest::prelude::{any, prop_assert, proptest};
 
-use crate::{LAYOUT, PACK, walk_round};
+use crate::{LAYOUT, PACK, rig, walk_round};
 
 /// Teaches the geometry, with next to no training of the detector.
 fn lesson(layout: Option<&Layout>, spoil: impl FnOnce(&mut [LabelledImage])) -> Result<(Pack, Vec<Note>), TeachError> {
@@ -118,4 +119,46 @@ proptest! {
         bytes[place] ^= flip;
         prop_assert!(Pack::from_bytes(&bytes).is_err());
     }
+}
+
+/// A second unit, walked round with only the `kept` parts boxed.
+fn second_walk(kept: &[&str]) -> (Simulation, Vec<LabelledImage>) {
+    let walk = Simulation::new(Unit::new(&LAYOUT, 2), Walk::round(&LAYOUT, 3.0), rig());
+    let mut labels = walk.labels(3);
+    labels.iter_mut().for_each(|image| image.labels.retain(|label| kept.contains(&label.part.as_deref().unwrap())));
+    (walk, labels)
+}
+
+#[test]
+fn a_labelled_further_walk_adds_its_new_part_and_takes_the_name_from_one_that_it_disputes() {
+    let mut first = walk_round();
+    let mut labels = first.labels(3);
+    labels.iter_mut().for_each(|image| image.labels.retain(|label| label.part.as_deref() != Some("Q17")));
+    let (mut second, mut more) = second_walk(&["Q1", "Q3", "Q5", "Q10", "Q17", "Q21", "Q25", "Q30", "S2"]);
+    more.iter_mut().for_each(|image| rename(image, ["Q5", "Q6"]));
+    let mut material = Material::of(&mut first, &labels, None);
+    material.walks.push(WalkRound { source: &mut second, labels: &more });
+    let (pack, report) = teach(material, Settings { effort: 0.01, ..Settings::default() }, &mut |_| {}).unwrap();
+    assert_spacing(&pack, "Q17", "Q16");
+    assert!(part(&pack, "Q5").is_none() && part(&pack, "Q4").is_some(), "{report}");
+    assert_eq!(pack.model.parts.len(), LAYOUT.parts.len(), "{report}");
+}
+
+#[test]
+fn a_further_walk_needs_no_labels_but_must_show_the_machine() {
+    let teach_with = |further: &mut Simulation, effort| {
+        let mut first = walk_round();
+        let labels = first.labels(3);
+        let mut material = Material::of(&mut first, &labels, Some(&LAYOUT));
+        material.walks.push(WalkRound { source: further, labels: &[] });
+        teach(material, Settings { effort, ..Settings::default() }, &mut |_| {})
+    };
+    let (pack, report) = teach_with(&mut second_walk(&[]).0, 0.2).unwrap();
+    let breakers = report.classes.iter().find(|class| class.name == "breaker").unwrap();
+    assert!(report.notes.is_empty() && breakers.examples > 30 * 80, "{report}");
+    assert!(pack.model.parts.iter().map(|part| &part.id).eq(PACK.model.parts.iter().map(|part| &part.id)));
+
+    let mut wall = Simulation::new(Unit::blank_wall(), Walk::round(&LAYOUT, 0.5), rig());
+    let error = teach_with(&mut wall, 0.01).unwrap_err().to_string();
+    assert!(error.starts_with("walk-round 2: the machine was not recognised"), "{error}");
 }
