@@ -55,6 +55,6 @@ pub fn run(args: Args) -> Result<()> {
             "the pack named nothing in the walk-round; if it is this machine, add it to the teaching with `teach --also`"
         );
     }
-    ensure!(findings.is_decidable, "{}: some parts can't be told apart from any view", args.pack.display());
+    ensure!(findings.is_decidable, "{}: no view tells its parts apart", args.pack.display());
     Ok(())
 }

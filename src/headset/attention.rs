@@ -1,10 +1,9 @@
 //! Which unit the headset names. Two units of a type have the same tags, so only one is ever named at a time,
 //! and a job stays with the one that it began on.
 
-use std::collections::HashSet;
-
-use super::messages::JobView;
+use super::messages::OpenJob;
 use crate::geometry::Pixel;
+use crate::image::Rect;
 use crate::pipeline::{Overlay, ShownMachine};
 
 /// Another unit must be this much nearer to the middle of the picture to take the names, as a share of its width.
@@ -20,58 +19,63 @@ fn key(machine: &ShownMachine) -> Key {
 pub(super) struct Attention {
     middle: Pixel,
     attended: Option<Key>,
-    job_number: Option<u32>,
-    /// Units seen at the same time as the job's own, which therefore aren't it.
-    bystanders: HashSet<Key>,
+    job: Option<OpenJob>,
+    /// Whether a second unit of the job's type has been seen since the wearer last vouched for theirs.
+    has_twin: bool,
 }
 
 impl Attention {
     pub fn new(middle: Pixel) -> Self {
-        Self { middle, attended: None, job_number: None, bystanders: HashSet::new() }
+        Self { middle, attended: None, job: None, has_twin: false }
     }
 
     /// An index into the overlay's machines.
-    pub fn choose(&mut self, overlay: &Overlay, job: &JobView) -> Option<usize> {
-        let job_number = job.open.map(|open| open.number);
-        if std::mem::replace(&mut self.job_number, job_number) != job_number || job.names_hidden {
-            self.bystanders.clear();
-        }
-        // "Wrong part" may mean the wrong unit.
-        self.attended.take_if(|_| job.names_hidden);
-        let chosen = job.open.map_or_else(|| self.faced(overlay), |open| self.of_job(overlay, open.pack))?;
-        self.attended = Some(key(&overlay.machines[chosen]));
-        if job.open.is_some() {
-            self.bystanders.extend(overlay.machines.iter().map(key).filter(|other| Some(*other) != self.attended));
-        }
-        Some(chosen)
+    pub fn choose(&mut self, overlay: &Overlay, job: Option<OpenJob>) -> Option<usize> {
+        let is_vouched_for = std::mem::replace(&mut self.job, job) != job;
+        let chosen = match job {
+            None => self.faced(overlay, |machine| machine.rect.is_some() || overlay.candidates.is_empty()),
+            Some(OpenJob { pack, .. }) if is_vouched_for => {
+                // Parts still in doubt may be those of the unit that the wearer means.
+                let is_meant = |machine: &ShownMachine| {
+                    machine.pack == pack && machine.rect.is_some() && overlay.candidates.is_empty()
+                };
+                let faced = self.faced(overlay, is_meant);
+                (self.attended, self.has_twin) = (None, false);
+                faced
+            }
+            Some(OpenJob { pack, .. }) => self.of_job(overlay, pack),
+        };
+        self.attended = chosen.map(|index| key(&overlay.machines[index])).or(self.attended);
+        let fellows = overlay.machines.iter().filter(|machine| job.is_some_and(|job| job.pack == machine.pack));
+        self.has_twin |= self.attended.is_some() && fellows.count() > 1;
+        chosen
     }
 
-    fn faced(&self, overlay: &Overlay) -> Option<usize> {
+    fn faced(&self, overlay: &Overlay, is_eligible: impl Fn(&ShownMachine) -> bool) -> Option<usize> {
         let distance_px = |machine: &ShownMachine| {
             let bonus_px = if Some(key(machine)) == self.attended { 2.0 * HYSTERESIS * self.middle.x } else { 0.0 };
-            let Some(rect) = machine.rect else { return overlay.candidates.is_empty().then_some(1e6 - bonus_px) };
-            let beyond = (self.middle - rect.centre()).abs() - nalgebra::vector![rect.width, rect.height] / 2.0;
-            Some(beyond.map(|px| px.max(0.0)).norm() - bonus_px)
+            let beyond =
+                |rect: Rect| (self.middle - rect.centre()).abs() - nalgebra::vector![rect.width, rect.height] / 2.0;
+            machine.rect.map_or(1e6, |rect| beyond(rect).map(|px| px.max(0.0)).norm()) - bonus_px
         };
-        let distances = overlay.machines.iter().enumerate().filter_map(|(n, machine)| Some((n, distance_px(machine)?)));
-        distances.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| index)
+        let eligible = overlay.machines.iter().enumerate().filter(|(_, machine)| is_eligible(machine));
+        eligible.min_by(|a, b| distance_px(a.1).total_cmp(&distance_px(b.1))).map(|(index, _)| index)
     }
 
-    /// The same unit as before or, once that is lost, the only one in view that it could be.
+    /// The same unit as before or, once that is lost, the one in view if there is no sign of any other.
     fn of_job(&self, overlay: &Overlay, pack: usize) -> Option<usize> {
         let of_type = || overlay.machines.iter().enumerate().filter(|(_, machine)| machine.pack == pack);
-        let mut possible =
-            of_type().filter(|(_, machine)| machine.rect.is_some() && !self.bystanders.contains(&key(machine)));
         let same = of_type().find(|(_, machine)| Some(key(machine)) == self.attended);
-        same.or(possible.next().filter(|_| possible.next().is_none())).map(|(index, _)| index)
+        let mut in_view = of_type().filter(|(_, machine)| machine.rect.is_some());
+        let only =
+            in_view.next().filter(|_| in_view.next().is_none() && !self.has_twin && overlay.candidates.is_empty());
+        same.or(only).map(|(index, _)| index)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::messages::OpenJob;
     use super::*;
-    use crate::image::Rect;
 
     /// Units by pack, number and left edge.
     fn seeing(units: &[(usize, u32, f64)]) -> Overlay {
@@ -84,32 +88,39 @@ mod tests {
         Overlay { machines: units.iter().map(shown).collect(), ..Overlay::default() }
     }
 
-    fn working(names_hidden: bool) -> JobView {
-        JobView { open: Some(OpenJob { number: 1, pack: 0 }), names_hidden, ..JobView::none() }
+    fn job(asset_checks: usize) -> Option<OpenJob> {
+        Some(OpenJob { number: 1, pack: 0, asset_checks })
+    }
+
+    fn attention() -> Attention {
+        Attention::new(Pixel::new(320.0, 240.0))
     }
 
     #[test]
     fn without_a_job_the_unit_faced_is_named() {
-        let mut attention = Attention::new(Pixel::new(320.0, 240.0));
-        let mut faced = |left, right| attention.choose(&seeing(&[(0, 1, left), (1, 1, right)]), &JobView::none());
+        let mut attention = attention();
+        let mut faced = |left, right| attention.choose(&seeing(&[(0, 1, left), (1, 1, right)]), None);
         assert_eq!([faced(150.0, 400.0), faced(90.0, 340.0), faced(0.0, 250.0)], [Some(0), Some(0), Some(1)]);
     }
 
     #[test]
-    fn a_job_never_moves_to_the_unit_next_door_unless_the_wearer_objects() {
-        let mut attention = Attention::new(Pixel::new(320.0, 240.0));
-        assert_eq!(attention.choose(&seeing(&[(0, 1, 150.0), (0, 2, 400.0)]), &JobView::none()), Some(0));
-        assert_eq!(attention.choose(&seeing(&[(0, 1, 0.0), (0, 2, 250.0)]), &working(false)), Some(0));
-        assert_eq!(attention.choose(&seeing(&[(0, 2, 250.0)]), &working(false)), None);
-        attention.choose(&seeing(&[(0, 2, 250.0)]), &working(true));
-        assert_eq!(attention.choose(&seeing(&[(0, 2, 250.0)]), &working(false)), Some(0));
+    fn a_job_that_has_seen_a_twin_moves_to_no_other_unit_until_the_wearer_vouches_for_it() {
+        let mut attention = attention();
+        assert_eq!(attention.choose(&seeing(&[(0, 1, 150.0), (0, 2, 400.0)]), job(0)), Some(0));
+        assert_eq!(attention.choose(&seeing(&[(0, 1, 0.0), (0, 2, 250.0)]), job(0)), Some(0));
+        assert_eq!(attention.choose(&seeing(&[(0, 2, 250.0)]), job(0)), None);
+        assert_eq!(attention.choose(&seeing(&[(0, 3, 250.0)]), job(0)), None);
+        assert_eq!(attention.choose(&seeing(&[(0, 4, 0.0), (0, 3, 250.0)]), job(1)), Some(1));
     }
 
     #[test]
-    fn a_job_that_has_lost_its_unit_does_not_guess_between_two_or_take_another_type() {
-        let mut attention = Attention::new(Pixel::new(320.0, 240.0));
-        assert_eq!(attention.choose(&seeing(&[(0, 3, 150.0), (0, 4, 400.0)]), &working(false)), None);
-        assert_eq!(attention.choose(&seeing(&[(1, 1, 150.0)]), &working(false)), None);
-        assert_eq!(attention.choose(&seeing(&[(1, 1, 150.0), (0, 4, 400.0)]), &working(false)), Some(1));
+    fn a_job_takes_neither_the_unit_just_left_nor_another_type_and_finds_a_lone_unit_again() {
+        let (mut attention, mut left_behind) = (attention(), seeing(&[(0, 1, 150.0)]));
+        attention.choose(&left_behind, None);
+        left_behind.machines[0].rect = None;
+        assert_eq!([job(0); 2].map(|job| attention.choose(&left_behind, job)), [None; 2]);
+        assert_eq!(attention.choose(&seeing(&[(1, 1, 150.0)]), job(0)), None);
+        assert_eq!(attention.choose(&seeing(&[(1, 1, 150.0), (0, 4, 400.0)]), job(0)), Some(1));
+        assert_eq!(attention.choose(&seeing(&[(0, 5, 400.0)]), job(0)), Some(0));
     }
 }

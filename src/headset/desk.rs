@@ -24,8 +24,8 @@ pub(super) struct Desk {
     current: Option<StoredJob>,
     /// After a restart, until the wearer says that this is still the same asset.
     paused: bool,
-    /// Whether this step's removals have been seen in place. The camera must see them go.
-    seen_in_place: bool,
+    /// The unit on which this step's removals have been seen in place. The camera must see them go from that one.
+    seen_in_place: Option<(usize, u32)>,
 }
 
 impl Desk {
@@ -39,7 +39,7 @@ impl Desk {
         if let Some(left) = newest.filter(|newest| current.is_none() && newest.job.is_open()) {
             log::warn!("job {} is unfinished; to resume it, run pack version {}", left.number, left.job.pack_version());
         }
-        Ok(Self { store, paused: current.is_some(), current, seen_in_place: false })
+        Ok(Self { store, paused: current.is_some(), current, seen_in_place: None })
     }
 
     pub fn turn(&self) -> u32 {
@@ -81,11 +81,11 @@ impl Desk {
         let all_are = |status| {
             step.removes.iter().all(|tag| seen.parts.iter().any(|part| *part.id == **tag && part.status == status))
         };
-        self.seen_in_place |= all_are(Status::Present);
-        if !(self.seen_in_place && all_are(Status::Missing)) {
+        self.seen_in_place = seen.unit.filter(|_| all_are(Status::Present)).or(self.seen_in_place);
+        if !(self.seen_in_place == seen.unit && all_are(Status::Missing)) {
             return Ok(());
         }
-        self.seen_in_place = false;
+        self.seen_in_place = None;
         let confirm = Action::Confirm { reading: None, attested: false, reason: None };
         self.record(self.event(confirm, Actor::Camera, Some(seen)), Some(seen))
     }
@@ -103,7 +103,7 @@ impl Desk {
         let (pack, procedure) = catalogue.procedures.get(procedure).ok_or("the pack has no such procedure")?;
         let job = Job::new(Arc::clone(procedure), catalogue.subjects[*pack].pack_version.clone(), heading)?;
         self.current = Some(self.store.begin(job, start).map_err(unsaved)?);
-        self.seen_in_place = false;
+        self.seen_in_place = None;
         Ok(())
     }
 
@@ -122,7 +122,7 @@ impl Desk {
         let step_before = stored.job.step_index();
         self.store.append(stored, event, photo.as_deref()).map_err(unsaved)?;
         self.paused = false;
-        self.seen_in_place &= stored.job.step_index() == step_before && !stored.job.names_hidden();
+        self.seen_in_place.take_if(|_| stored.job.step_index() != step_before || stored.job.names_hidden());
         Ok(())
     }
 

@@ -46,6 +46,8 @@ impl Outgoing {
 pub(super) struct Snapshot {
     pub colour: ColourImage,
     pub state: State,
+    /// The pack and number of the unit that the parts are on.
+    pub unit: Option<(usize, u32)>,
     pub parts: Vec<ShownPart>,
     pub outgoing: Option<Outgoing>,
 }

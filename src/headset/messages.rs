@@ -45,11 +45,13 @@ pub(super) fn reply(outcome: Result<(), Refusal>) -> Utf8Bytes {
 }
 
 /// A job that is neither signed nor abandoned.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct OpenJob {
     pub number: u32,
     /// An index into the catalogue's subjects.
     pub pack: usize,
+    /// How often the wearer has vouched for the machine before them since the start.
+    pub asset_checks: usize,
 }
 
 /// The job as it stands: its message, and what each overlay needs of it.
@@ -92,11 +94,13 @@ impl JobView {
             "concerns": if job.step().is_some() { Vec::new() } else { concerns(job) },
             "step": step.map(|step| step_fields(job, step, pack, catalogue)),
         }});
+        let checks =
+            job.events().iter().filter(|(_, event)| matches!(event.action, Action::Resume | Action::ShowNames));
         let absent = job.expected_absent().into_iter().filter(|_| job.is_open() && !paused);
         Self {
             message: text(&message),
             turn: stored.turn,
-            open: job.is_open().then_some(OpenJob { number: stored.number, pack }),
+            open: job.is_open().then_some(OpenJob { number: stored.number, pack, asset_checks: checks.count() }),
             step_number: step.map_or(0, |_| job.step_index() as u16 + 1),
             names_hidden: job.names_hidden(),
             expected_absent: absent.filter_map(|tag| catalogue.number(pack, tag)).collect(),

@@ -35,7 +35,7 @@ impl Publisher {
 
     pub fn publish(&mut self, frame: &Frame, overlay: &Overlay) {
         let (published, job) = (Instant::now(), Arc::clone(&self.hub.job.borrow()));
-        let named = self.attention.choose(overlay, &job);
+        let named = self.attention.choose(overlay, job.open);
         let poses = Poses::of(overlay, named.map(|index| &overlay.machines[index]));
         let message = OverlayMessage {
             overlay,
@@ -46,12 +46,14 @@ impl Publisher {
             catalogue: &self.hub.catalogue,
         };
         let outgoing = Outgoing { bytes: message.to_bytes().into(), published };
+        let unit = poses.unit;
         self.previous = poses;
         self.hub.overlays.send_replace(Some(outgoing.clone()));
         let snapshot = self.snapshots.fill(|snapshot| {
             snapshot.colour.copy_from(&frame.colour);
             snapshot.state =
                 if overlay.state == State::Locked && named.is_none() { State::Ambiguous } else { overlay.state };
+            snapshot.unit = unit;
             snapshot.parts.clear();
             snapshot.parts.extend(overlay.parts.iter().filter(|part| Some(part.machine) == named).cloned());
             snapshot.outgoing = Some(outgoing);

@@ -1,26 +1,32 @@
 //! Settles which machine it is, when several packs fit the same parts.
 
+use std::sync::Arc;
+
 use super::fit::{Fit, Problem};
 use super::verdict::Merit;
 use super::{Judgement, Verdict};
 use crate::geometry::Point;
 
-/// The lead, in parts absent or unexplained, by which one type of machine beats another. One part may have been
-/// taken out, or be a false detection.
+/// The lead, in unexplained parts, by which one type of machine beats another. One may be a false detection.
 const LEAD_TO_WIN: f64 = 2.0;
+/// An absent part says less than an unexplained one: parts get taken out, but seldom added.
+const ABSENCE_WEIGHT: f64 = 0.5;
+/// A claim outlasts its fit by this many looks, so that a passing hand doesn't hand the names to a sibling.
+const LOOKS_TO_LAPSE: u8 = 5;
 
 /// The parts that a plausible fit lays claim to, and what speaks for and against it.
 #[derive(Clone, Debug)]
 pub(super) struct Claim {
     /// Centres and radii, in the world.
-    parts: Vec<(Point, f64)>,
+    parts: Arc<[(Point, f64)]>,
     support: f64,
     objections: f64,
 }
 
 impl Claim {
-    /// A fit that only lacks support has a claim too: the next look may bring it.
-    pub fn of(problem: &Problem, fit: &Fit, merit: &Merit) -> Option<Self> {
+    /// A fit that only lacks support has a claim too: the next look may bring it. The parts that were
+    /// seen and have been `taken_out` since are no objection.
+    pub fn of(problem: &Problem, fit: &Fit, merit: &Merit, taken_out: usize) -> Option<Self> {
         let parts = fit.matches.iter().map(|found| &problem.targets[found.target]).map(|target| {
             let radius = 0.5 * problem.model.classes[target.class].size_m * fit.world_from_machine.scaling();
             (target.estimate.position, radius)
@@ -28,7 +34,7 @@ impl Claim {
         merit.is_plausible.then(|| Self {
             parts: parts.collect(),
             support: merit.support,
-            objections: merit.objections,
+            objections: merit.unexplained + ABSENCE_WEIGHT * (merit.absent - taken_out as f64).max(0.0),
         })
     }
 
@@ -44,6 +50,25 @@ impl Claim {
     fn beats(&self, other: &Self) -> bool {
         self.support > 2.0 * other.support
             || self.objections + LEAD_TO_WIN <= other.objections && other.support <= 2.0 * self.support
+    }
+}
+
+/// One pack's claims of the last few looks.
+#[derive(Debug, Default)]
+pub(super) struct RecentClaims(Vec<(Judgement, u8)>);
+
+impl RecentClaims {
+    /// Notes the claims among `judgements`, and adds to them those that are gone but have yet to lapse.
+    pub fn carry_over(&mut self, judgements: &mut Vec<Judgement>) {
+        let fresh = Vec::from_iter(
+            judgements.iter().filter(|judgement| judgement.claim.is_some()).map(Judgement::as_claim_alone),
+        );
+        self.0.retain_mut(|(old, looks_left)| {
+            *looks_left -= 1;
+            *looks_left > 0 && fresh.iter().all(|judgement| judgement.unit != old.unit)
+        });
+        judgements.extend(self.0.iter().map(|(old, _)| old.clone()));
+        self.0.extend(fresh.into_iter().map(|judgement| (judgement, LOOKS_TO_LAPSE)));
     }
 }
 

@@ -6,7 +6,7 @@ use rand_core::SeedableRng;
 
 use super::audit::Outcome;
 use super::clouds::Findings;
-use super::contest::Claim;
+use super::contest::{Claim, RecentClaims};
 use super::evidence::{Anchor, Evidence};
 use super::fit::{Problem, Term};
 use super::index::PartIndex;
@@ -65,6 +65,7 @@ pub struct Namer {
     gauge: Option<Gauge>,
     belief: Belief,
     units_numbered: u32,
+    claims: RecentClaims,
 }
 
 /// All that is forgotten when a lock is contradicted.
@@ -89,6 +90,7 @@ impl Namer {
             gauge: None,
             belief: Belief::default(),
             units_numbered: 0,
+            claims: RecentClaims::default(),
         }
     }
 
@@ -147,10 +149,11 @@ impl Namer {
             judgements.push(Judgement {
                 unit: unit.number,
                 verdict,
-                claim: Claim::of(&problem, &ranking.best, &merit),
+                claim: Claim::of(&problem, &ranking.best, &merit, unit.taken_out()),
             });
             belief.units.push(unit);
         }
+        self.claims.carry_over(&mut judgements);
         judgements
     }
 }

@@ -5,10 +5,11 @@
 
 use rand_core::Rng;
 
-use super::fit::Problem;
+use super::fit::{Fit, Problem};
 use super::search::{Ranking, are_apart, names_differently, rank};
 use super::unit::Unit;
-use super::verdict::least_support;
+use super::verdict::{leads, least_support};
+use crate::geometry::Similarity;
 
 /// How many units of one type are followed at once.
 pub const MAX_UNITS: usize = 4;
@@ -23,9 +24,15 @@ pub(super) struct Site {
 /// Searches afresh, and from where the `units` were. No two sites overlap.
 pub(super) fn search_sites(problem: &mut Problem, mut units: Vec<Unit>, rng: &mut impl Rng) -> Vec<Site> {
     let (all_targets, mut sites) = (problem.targets.clone(), Vec::<Site>::new());
+    let mut guesses = Vec::new();
     for _ in 0..MAX_UNITS {
         let mut earlier_fits: Vec<_> = units.iter().map(|unit| unit.refit(problem)).collect();
-        let Some(ranking) = rank(problem, earlier_fits.clone(), rng) else { break };
+        let Some(mut ranking) = rank(problem, earlier_fits.clone(), rng) else { break };
+        // A mere guess next door may have taken some of this unit's clouds.
+        if guesses.iter().any(|guess| adjoins(problem, guess, &ranking.best)) {
+            ranking.margin = ranking.margin.min(0.0);
+        }
+        guesses.extend((!leads(&ranking, true)).then_some(ranking.best.world_from_machine));
         let best = &ranking.best;
         if sites.iter().all(|site| are_apart(problem, &site.ranking.best, best)) {
             let here = (0..units.len()).filter(|&unit| !are_apart(problem, &earlier_fits[unit], best));
@@ -46,6 +53,11 @@ pub(super) fn search_sites(problem: &mut Problem, mut units: Vec<Unit>, rng: &mu
     }
     problem.targets = all_targets;
     sites
+}
+
+fn adjoins(problem: &Problem, world_from_machine: &Similarity, fit: &Fit) -> bool {
+    let mut clouds = fit.matches.iter().map(|found| problem.targets[found.target].estimate.position);
+    clouds.any(|cloud| problem.index.is_on_machine(&world_from_machine.inverse_transform_point(&cloud)))
 }
 
 /// Takes the locked ones out of `units`, and refits each where it is.

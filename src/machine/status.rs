@@ -40,10 +40,17 @@ pub(super) struct Presence {
     /// Where its name was last put, in the machine's frame.
     pub drawn_at: Option<Point>,
     empty_looks: u8,
+    was_found: bool,
 }
 
 impl Presence {
+    /// Whether it was there, and no longer seems to be.
+    pub fn has_gone(&self) -> bool {
+        self.was_found && self.empty_looks > 0
+    }
+
     pub fn note(&mut self, finding: Finding) {
+        self.was_found |= finding == Finding::Found;
         match finding {
             // One hit doesn't undo a run of empty looks: a hand or a tool may resemble the part.
             Finding::Found => self.empty_looks = self.empty_looks.saturating_sub(EMPTY_LOOKS / 2),

@@ -60,6 +60,11 @@ impl Unit {
         self.presences.is_some()
     }
 
+    /// How many parts were found under this lock and have gone since.
+    pub fn taken_out(&self) -> usize {
+        self.presences.iter().flatten().filter(|presence| presence.has_gone()).count()
+    }
+
     pub fn unlock(&mut self) {
         self.presences = None;
     }
@@ -121,7 +126,11 @@ impl Unit {
         let outcome = self.outcome;
         if !is_held {
             self.presences = Some(vec![Presence::default(); scene.model.parts.len()]);
-            self.audit(scene, bodies);
+            // The clouds may be from before a slip of the tracker.
+            if self.audit(scene, bodies) == Outcome::Contradicted {
+                self.unlock();
+                return Verdict::Searching;
+            }
         }
         let presences = self.presences.get_or_insert_default();
         let placement = Placement::new(problem, best, scene.pose, self.anchor, |part, _| Some(presences[part].status));

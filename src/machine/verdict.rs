@@ -65,8 +65,10 @@ pub(super) fn least_support(model: &Model) -> f64 {
 pub(super) struct Merit {
     /// The strength of its clouds.
     pub support: f64,
-    /// How many parts are absent from their places, or present where it has none.
-    pub objections: f64,
+    /// How many parts are absent from their places.
+    pub absent: f64,
+    /// How many are present where it has none.
+    pub unexplained: f64,
     /// Whether little speaks against it.
     pub is_plausible: bool,
     is_supported: bool,
@@ -97,7 +99,7 @@ impl Merit {
             && slack * fit.energy.deformation <= -0.35 * fit.energy.appearance
             && slack * (fit.energy.scale + fit.energy.viewpoint) <= 4.0;
         let is_supported = support >= slack * least_support(problem.model);
-        Self { support, objections: absent + unexplained, is_plausible, is_supported }
+        Self { support, absent, unexplained, is_plausible, is_supported }
     }
 
     /// Whether the fit would be believed if it had no rival.

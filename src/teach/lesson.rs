@@ -65,10 +65,8 @@ impl Lesson {
     ) -> Result<(), TeachError> {
         let (mut layout, mut settings) = (merge::as_layout(&self.model), self.settings);
         settings.tracking.use_depth &= !self.model.scale_is_guessed;
-        let is_boxed =
-            |id: &str| labels.iter().flat_map(|image| &image.labels).any(|label| label.part.as_deref() == Some(id));
         let mut recogniser = None;
-        let source = if layout.parts.iter().filter(|part| is_boxed(&part.id)).count() >= 3 {
+        let source = if merge::are_tied(&layout, labels) {
             source
         } else {
             let draft = self.draft.take().unwrap_or_else(|| self.train(DRAFT_EFFORT, progress));

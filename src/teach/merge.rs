@@ -1,7 +1,9 @@
 //! Adds what a further walk-round showed to the model.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use super::LabelledImage;
+use super::reconcile::fixed_by;
 use crate::geometry::{Scale, align_points};
 use crate::machine::{Layout, LayoutPart, Model, Part, distinct_directions};
 
@@ -13,6 +15,19 @@ pub(super) fn as_layout(model: &Model) -> Layout {
         position: part.shape.centre,
     };
     Layout { parts: model.parts.iter().enumerate().map(row).collect(), in_metres: true }
+}
+
+/// Whether `labels` have enough of the parts in `layout` to place their walk-round by. Parts in one line leave the
+/// turn round it open, and look-alikes alone may all be miscounted.
+pub(super) fn are_tied(layout: &Layout, labels: &[LabelledImage]) -> bool {
+    let tags: HashSet<_> =
+        labels.iter().flat_map(|image| &image.labels).filter_map(|label| label.part.as_ref()).collect();
+    let shared = Vec::from_iter(layout.parts.iter().filter(|part| tags.contains(&part.id)));
+    let [_, _, third, ..] = shared[..] else { return false };
+    let (is_fixed, is_other_kind) =
+        (fixed_by(shared.iter().map(|part| part.position)), |part: &LayoutPart| part.class != third.class);
+    layout.parts.iter().all(|part| is_fixed(&part.position))
+        && shared.iter().copied().any(is_other_kind) == layout.parts.iter().any(is_other_kind)
 }
 
 /// Adds the new parts and the new views of `further`, which was taught with [`as_layout`] of `model`. The parts that

@@ -136,7 +136,9 @@ pub enum TeachError {
         shared: usize,
     },
     /// A further walk-round couldn't be tied to the first.
-    #[error("the machine was not recognised in it; box three named parts that are far apart, on two of its frames")]
+    #[error(
+        "the machine was not recognised in it; box three named parts, not all in one line nor of one kind, on two of its frames"
+    )]
     NotRecognised,
     /// A further walk-round is at fault.
     #[error("walk-round {}: {cause}", index + 1)]

@@ -176,7 +176,7 @@ fn mounting_offset(part: &LiftedPart, parts: &[LiftedPart], alignment: &Alignmen
 
 /// Whether an alignment through `points` fixes a place. Its error grows with the distance from their
 /// longest axis, so it is trusted to ten times their own spread round that axis.
-fn fixed_by(points: impl Iterator<Item = Point> + Clone) -> impl Fn(&Point) -> bool {
+pub(super) fn fixed_by(points: impl Iterator<Item = Point> + Clone) -> impl Fn(&Point) -> bool {
     let count = points.clone().count() as f64;
     let middle = points.clone().map(|point| point.coords).sum::<Vector>() / count;
     let scatter: Matrix3<f64> =

@@ -20,7 +20,9 @@ pub enum Note {
     ImageNotFound(String),
     #[error("{0}: the camera was lost at this frame, so its boxes were not used; label a sharper one")]
     ImageNotTracked(String),
-    #[error("{0} boxes have no `attributes.part`; they teach the detector, but only a layout can name them")]
+    #[error(
+        "{0} boxes have no tag (`attributes.part` in COCO); they teach the detector, but only a layout can name them"
+    )]
     NamelessBoxes(usize),
     #[error("{part}: its box on {image} disagrees with its others and was not used; is it on a look-alike?")]
     StrayBox { part: String, image: String },

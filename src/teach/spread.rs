@@ -101,8 +101,20 @@ fn describe_class(class: usize, name: &str, parts: &[LiftedPart], appearances: &
     // What this unit showed, and a floor for what another may: tolerances, and the errors of teaching.
     let strays_m = root_mean_square(members.iter().map(|part| part.to_nominal.norm() / 2f64.sqrt()).collect());
     let range_m = median(&mut seen.iter().map(|seen| seen.depth_m).collect::<Vec<_>>()).unwrap_or(0.0);
-    described.play_m = strays_m.hypot(0.06 * described.size_m + 0.003 * range_m * range_m);
+    let shifts_m = shift_by_state_m(&Vec::from_iter(members.iter().map(|part| part.shape.half_extent_m)));
+    described.play_m =
+        strays_m.max(shifts_m.min(0.25 * described.size_m)).hypot(0.06 * described.size_m + 0.003 * range_m * range_m);
     described
+}
+
+/// How far the centres of look-alikes move between units, judged by their `half_extents_m` on one. A lever's box grows
+/// on the side that it is turned to, which moves the box's centre as far as its half extent changes. Without this, a
+/// fit could prefer the place along a row where the levers happen to stand as they did in teaching.
+fn shift_by_state_m(half_extents_m: &[Vector]) -> f64 {
+    let count = half_extents_m.len().max(1) as f64;
+    let mean = half_extents_m.iter().sum::<Vector>() / count;
+    let variance = half_extents_m.iter().map(|half_m| (half_m - mean).xy().norm_squared()).sum::<f64>() / count;
+    (2.0 * variance).sqrt()
 }
 
 fn model_part(part: &LiftedPart, seen_in: &[&Shot], machine_from_world: &Isometry) -> Part {
@@ -132,4 +144,16 @@ fn upright_frame(walk: &Walk, parts: &[LiftedPart]) -> Isometry {
     let (up, inward) = (walk.up(), -parts.iter().map(|part| part.shape.facing()).sum::<Vector>());
     let inward = if inward.cross(&up).norm() > 1e-6 { inward } else { Vector::z() };
     Isometry::face_towards(&middle.into(), &(middle + up).into(), &inward).inverse()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn levers_that_stand_differently_get_play_and_equal_buttons_none() {
+        let (open, shut) = (Vector::new(0.01, 0.04, 0.02), Vector::new(0.03, 0.02, 0.02));
+        assert!((shift_by_state_m(&[open, shut]) - 0.02).abs() < 1e-9);
+        assert_eq!(shift_by_state_m(&[open, open]), 0.0);
+    }
 }

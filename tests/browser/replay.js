@@ -18,7 +18,14 @@ export const numberOf = (id) => HELLO.parts.findIndex((part) => part.id === id);
 
 /** @param {string} id @param {Partial<Step>} step @returns {Job} */
 export const jobAt = (id, step = {}, hello = HELLO) => ({
-  ...{ number: 1, pack: 0, title: "Replace breaker Q21", technician: "Technician", work_order: "WO-4711", asset: "SB-01" },
+  ...{
+    number: 1,
+    pack: 0,
+    title: "Replace breaker Q21",
+    technician: "Technician",
+    work_order: "WO-4711",
+    asset: "SB-01",
+  },
   ...{ phase: "working", settled: 0, steps: 5, names_hidden: false, isolation_skipped: false, concerns: [] },
   step: {
     ...{ text: "Switch off the feeder, lock it off and fit your tag.", warning: "The other breakers stay live." },
@@ -43,7 +50,16 @@ function encode(overlay) {
     Int16Array.from([x, y, width, height], (px) => 4 * px);
   const place = (/** @type {Vector} */ centre) => Int16Array.from(centre, (metres) => Math.round(1000 * metres));
   const arrays = [
-    Uint8Array.of(1, ["lost", "searching", "ambiguous", "locked", "hidden", "elsewhere"].indexOf(overlay.state), 0, 0, 0, 0, 0, 0),
+    Uint8Array.of(
+      1,
+      ["lost", "searching", "ambiguous", "locked", "hidden", "elsewhere"].indexOf(overlay.state),
+      0,
+      0,
+      0,
+      0,
+      0,
+      0,
+    ),
     Float64Array.of(overlay.stampS),
     Uint32Array.of(overlay.publishedMs),
     Float32Array.of(...poses, ...overlay.linearVelocity, ...overlay.turnRate, ...(overlay.lookTowards ?? unknown)),

@@ -34,7 +34,9 @@ export function drawCameraView(context, surface) {
     locate: cameraFromMachine && ((part) => spot(transform(cameraFromMachine, parts[part].centre_m))),
     candidates: overlay.candidates.map(shown),
     findings: overlay.findings.map((finding) => ({ ...finding, rect: shown(finding.rect) })),
-    otherMachines: overlay.machines.filter(({ isNamed }) => !isNamed).map(({ pack, rect }) => ({ pack, rect: shown(rect) })),
+    otherMachines: overlay.machines
+      .filter(({ isNamed }) => !isNamed)
+      .map(({ pack, rect }) => ({ pack, rect: shown(rect) })),
     lookTowards: lookTowards && spot(lookTowards),
     isSeeThrough: false,
   });

@@ -126,6 +126,17 @@ export function askToSkip(step) {
   askForReason("Why skip this step?", usual, "Skip step", (reason) => act({ type: "skip", reason }), caution);
 }
 
+/** Twins look the same to the camera, so only the wearer can say which is the job's. @param {Job} job */
+export function askIfAsset(job) {
+  const yes = button("Yes, this is it", () => act({ type: "resume" }), "primary");
+  openSheet(
+    `Is the machine before you ${job.asset}?`,
+    [paragraph("warning", "Read the tag on its plate.")],
+    [yes],
+    "No",
+  );
+}
+
 export function askToAbandon() {
   const usual = ["Wrong machine", "Wrong procedure", "Unsafe to go on", "Called away"];
   const caution = "The record is closed unsigned, and the job can't be resumed.";

@@ -57,7 +57,9 @@ export function alignEye() {
 
 /** Parts with no look-alike come first, since the wearer must find it unaided. @param {number} after */
 function nextPart(after) {
-  const order = ownParts().sort((a, b) => Number(a.place !== null) - Number(b.place !== null)).map(({ part }) => part);
+  const order = ownParts()
+    .sort((a, b) => Number(a.place !== null) - Number(b.place !== null))
+    .map(({ part }) => part);
   return order[(order.indexOf(after) + 1) % order.length];
 }
 

@@ -92,7 +92,8 @@ function setLink(link) {
 function receive(message) {
   if (message.type === "hello") {
     // Part numbers mean something else in another pack.
-    if (JSON.stringify(message.packs) !== JSON.stringify(state.hello?.packs)) Object.assign(state, { pack: 0, sought: null });
+    if (JSON.stringify(message.packs) !== JSON.stringify(state.hello?.packs))
+      Object.assign(state, { pack: 0, sought: null });
     state.frame?.picture?.close();
     Object.assign(state, {
       hello: message,

@@ -2,13 +2,13 @@
 
 /** @import {Mode} from "./state.js" */
 import { drawCameraView } from "./camera-view.js";
-import { askToAbandon, choices } from "./dialogs.js";
+import { askIfAsset, askToAbandon, choices } from "./dialogs.js";
 import { button, byId, present, remPx } from "./dom.js";
 import { alignEye, drawGlassesView, leaveGlasses, prepareGlasses } from "./glasses-view.js";
 import { connect, options } from "./link.js";
 import { fitText, showScreen, showStatus } from "./panel.js";
 import { closeSheet, listenToKeys, openSheet, toast } from "./sheets.js";
-import { changed, FRESH_FOR_MS, freshFrame, onChange, state } from "./state.js";
+import { changed, condition, FRESH_FOR_MS, freshFrame, onChange, state } from "./state.js";
 import { alignXr, enterXr } from "./xr-view.js";
 
 const canvas = /** @type {HTMLCanvasElement} */ (byId("canvas"));
@@ -85,6 +85,7 @@ function openMenu() {
     });
   const partCount = hello?.parts.length ?? 0;
   const items = [
+    hello?.role === "wearer" && job?.step && condition() === "elsewhere" && item("This is it", () => askIfAsset(job)),
     mode === "glasses" && item("Camera view", () => setMode("camera")),
     mode === "glasses" && partCount > 0 && item("Align eye", alignEye),
     mode === "camera" && item("See-through glasses", () => setMode("glasses")),

@@ -37,7 +37,7 @@ const STATUS = {
   locked: ["fine", "Machine found", ""],
   searching: ["seeking", "Looking for the machine", "Face it and step back until several parts are in view."],
   ambiguous: ["unsure", "Not sure which is which", "Step back or look along the row. Don't guess."],
-  elsewhere: ["unsure", "Is this the job's machine?", "Step up to yours until it is alone in view."],
+  elsewhere: ["unsure", "Is this the job's machine?", "Face yours, check its tag, then choose Menu, This is it."],
   lost: ["seeking", "Lost track", "Hold still, then look back at the machine."],
   untaught: ["seeking", "Tracking only", "Run partsight with a pack to see names."],
   hidden: ["fault", "Names are hidden", "Go by the printed labels, or choose Show names."],

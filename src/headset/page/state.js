@@ -44,7 +44,8 @@ export function freshFrame() {
 export const isJobOpen = () => ["paused", "working", "review"].includes(state.job?.phase ?? "");
 
 /** The parts of the machine in hand, each with its number. */
-export const ownParts = () => (state.hello?.parts ?? []).map((entry, part) => ({ ...entry, part })).filter(({ pack }) => pack === state.pack);
+export const ownParts = () =>
+  (state.hello?.parts ?? []).map((entry, part) => ({ ...entry, part })).filter(({ pack }) => pack === state.pack);
 
 /** Changes whenever part numbers, or the machine in hand, may have. */
 export const packKey = () => JSON.stringify([state.hello?.packs, state.pack]);

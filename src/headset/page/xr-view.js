@@ -22,7 +22,7 @@ import { COLOURS, crosshair, stroke } from "./paint.js";
 import { whereabouts } from "./panel.js";
 import { drawScene } from "./scene.js";
 import { toast } from "./sheets.js";
-import { changed, freshFrame, ownParts, packKey, state, targets } from "./state.js";
+import { changed, freshFrame, isJobOpen, machineName, ownParts, packKey, state, targets } from "./state.js";
 import { choosePart, isFromElsewhere, placeMachine, toleranceM, upright, worstMissM } from "./xr-align.js";
 import { floatingPanel } from "./xr-panel.js";
 import { makeContext, quadRenderer } from "./xr-quads.js";
@@ -34,9 +34,9 @@ const MIDDLE = { x: SHEET.width / 2, y: SHEET.height / 2 };
 const ARMS_LENGTH_M = 0.7;
 const BEAM_WIDTH_M = 0.0015;
 
-/** @type {{pointings: Pointing[], passedOver: Part[], asked: Part | undefined} | null} */
+/** @type {{pointings: Pointing[], passedOver: Part[], asked: Part | undefined, packKey: string} | null} */
 let aligning = null;
-/** @type {{pose: Pose, packKey: string | undefined} | null} */
+/** @type {{pose: Pose, packKey: string, jobNumber?: number} | null} */
 let placed = null;
 let wasDropped = false;
 /** The hand's ray, or else the gaze. @type {Ray | null} */
@@ -86,7 +86,11 @@ function run(session, space) {
     // After a wrong name or a restart the alignment is suspect, but its panel must not cover the way on.
     const isSuspect = Boolean(state.job?.names_hidden) || state.job?.phase === "paused";
     if (placed && isSuspect) [placed, wasDropped] = [null, true];
-    if ((wasDropped && !isSuspect) || (placed && placed.packKey !== packKey())) alignXr();
+    if (placed && isJobOpen()) placed.jobNumber ??= state.job?.number;
+    // The next job may be on the unit next door.
+    const isNextJob = placed && isJobOpen() && placed.jobNumber !== state.job?.number;
+    const isOtherPack = [placed, aligning].some((run) => run && run.packKey !== packKey());
+    if ((wasDropped && !isSuspect) || isNextJob || isOtherPack) alignXr();
     const head = poseOf(viewer.transform);
     const hands = [...session.inputSources].filter((source) => source.targetRayMode === "tracked-pointer");
     const rays = hands.flatMap((source) => rayOf(frame, source) ?? []);
@@ -133,7 +137,7 @@ function sheetAt(head, depthM) {
 /** Gives the distance of what matters most, if anything was drawn. @param {CanvasRenderingContext2D} sheet @param {Pose} head */
 function drawNames(sheet, head) {
   const [parts, overlay, machine] = [state.hello?.parts, freshFrame()?.overlay, placed?.pose];
-  if (!parts || !overlay || !machine) return null;
+  if (!parts || !overlay || !machine || overlay.state === "elsewhere") return null;
   const statuses = new Map(overlay.parts.map(({ part, status }) => [part, status]));
   const seen = parts.map(({ centre_m, facing, size_m }, part) => {
     const point = transform(machine, upright(centre_m));
@@ -161,7 +165,7 @@ function drawNames(sheet, head) {
 
 export function alignXr() {
   wasDropped = false;
-  [placed, aligning] = [null, { pointings: [], passedOver: [], asked: undefined }];
+  [placed, aligning] = [null, { pointings: [], passedOver: [], asked: undefined, packKey: packKey() }];
   askForNext();
 }
 
@@ -169,7 +173,9 @@ function askForNext() {
   const run = aligning;
   if (!run) return;
   const done = run.pointings.map(({ part }) => part);
-  const unused = (state.hello?.parts ?? []).filter((part) => part.pack === state.pack && !done.some(({ id }) => id === part.id));
+  const unused = (state.hello?.parts ?? []).filter(
+    (part) => part.pack === state.pack && !done.some(({ id }) => id === part.id),
+  );
   if (unused.every((part) => run.passedOver.includes(part))) run.passedOver = [];
   const part = (run.asked = choosePart(
     unused.filter((part) => !run.passedOver.includes(part)),
@@ -181,7 +187,8 @@ function askForNext() {
   };
   state.task = part
     ? {
-        kicker: done.length < 3 ? `Alignment, ${done.length + 1} of 3` : "Alignment check",
+        kicker:
+          done.length < 3 ? `${machineName(state.pack) || "Alignment"}, ${done.length + 1} of 3` : "Alignment check",
         title: part.id,
         place: whereabouts(part),
         text: `${done.length < 3 ? "Point" : "Take a long step sideways. Then point"} at the middle of ${part.id}, without touching it, and pinch or pull the trigger.`,
@@ -210,7 +217,7 @@ function pointAt(ray) {
     toast(`The check ${unchecked ? `missed by ${Math.round(1000 * missM)} mm` : "failed"}. Start again.`);
     return alignXr();
   }
-  [placed, aligning, state.task] = [{ pose, packKey: packKey() }, null, null];
+  [placed, aligning, state.task] = [{ pose, packKey: aligning.packKey }, null, null];
   toast("Aligned.");
   changed("content");
 }

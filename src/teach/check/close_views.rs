@@ -29,21 +29,52 @@ pub(super) fn working_distance_m(model: &Model) -> f64 {
     CLOSEST_M.max(CLOSEST_IN_SIZES * median(&mut sizes_m).unwrap_or(0.0))
 }
 
-/// For each part, the least distance from `close_m` on at which a first sight of it gives names, if there is one.
-pub(super) fn distances_to_lock_m(model: &Arc<Model>, camera: &Camera, close_m: f64) -> Vec<Option<f64>> {
-    let middles = Vec::from_iter(model.parts.iter().step_by(model.parts.len().div_ceil(MAX_VIEWS).max(1)));
-    let needed_m = |part: &&Part| {
-        (0..STEPS).map(|step| close_m * STEP.powi(step)).find(|&distance_m| locks(model, camera, part, distance_m))
-    };
-    let needed_m: Vec<_> = middles.par_iter().map(needed_m).collect();
-    let of_nearest_view = |part: &Part| {
-        let gaps_m = middles.iter().map(|middle| (middle.shape.centre - part.shape.centre).norm());
-        gaps_m.zip(&needed_m).min_by(|a, b| a.0.total_cmp(&b.0)).and_then(|(_, needed_m)| *needed_m)
-    };
-    model.parts.iter().map(of_nearest_view).collect()
+/// What comes of starting at a part and stepping back.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Outcome {
+    /// The least distance tried at which the parts get their names.
+    NamedAt(f64),
+    /// The machine is found, but always fits in several ways.
+    Symmetric,
+    /// Too few parts can be found from there.
+    Sparse,
 }
 
-fn locks(model: &Arc<Model>, camera: &Camera, middle: &Part, distance_m: f64) -> bool {
+/// The outcome for each part, trying distances from `close_m` on.
+pub(super) fn step_back_from_each(model: &Arc<Model>, camera: &Camera, close_m: f64) -> Vec<Outcome> {
+    let (middles, nearest) = spread_out(model);
+    let step_back = |&middle: &usize| {
+        let mut outcome = Outcome::Sparse;
+        for distance_m in (0..STEPS).map(|step| close_m * STEP.powi(step)) {
+            match stand_before(model, camera, &model.parts[middle], distance_m) {
+                named @ Outcome::NamedAt(_) => return named,
+                Outcome::Symmetric => outcome = Outcome::Symmetric,
+                Outcome::Sparse => {}
+            }
+        }
+        outcome
+    };
+    let outcomes: Vec<_> = middles.par_iter().map(step_back).collect();
+    nearest.into_iter().map(|view| outcomes[view]).collect()
+}
+
+/// The parts to stand before, each the furthest from those before it, and for every part the nearest of them.
+fn spread_out(model: &Model) -> (Vec<usize>, Vec<usize>) {
+    let (mut middles, mut nearest) = (Vec::new(), vec![(f64::INFINITY, 0); model.parts.len()]);
+    for view in 0..MAX_VIEWS.min(model.parts.len()) {
+        let furthest = (0..nearest.len()).max_by(|&a, &b| nearest[a].0.total_cmp(&nearest[b].0)).unwrap_or(0);
+        middles.push(furthest);
+        for (part, nearest) in model.parts.iter().zip(&mut nearest) {
+            let gap_m = (part.shape.centre - model.parts[furthest].shape.centre).norm();
+            if gap_m < nearest.0 {
+                *nearest = (gap_m, view);
+            }
+        }
+    }
+    (middles, nearest.into_iter().map(|(_, view)| view).collect())
+}
+
+fn stand_before(model: &Arc<Model>, camera: &Camera, middle: &Part, distance_m: f64) -> Outcome {
     let facing = middle.shape.facing();
     let squarest = middle.taught_from.iter().max_by(|a, b| a.dot(&facing).total_cmp(&b.dot(&facing)));
     let (outward, up) = (*squarest.unwrap_or(&facing), model.viewpoints.up());
@@ -55,7 +86,21 @@ fn locks(model: &Arc<Model>, camera: &Camera, middle: &Part, distance_m: f64) ->
     let (anchors, ranges) = (Anchors::default(), Ranges::Depth(&depth));
     let observation = Observation { pose: &pose, anchors: &anchors, ranges, detections: &detections, searched: None };
     let mut namer = Namer::new(Arc::clone(model), camera, 0);
-    (0..LOOKS).any(|_| namer.step(&observation).iter().any(|unit| matches!(unit.verdict, Verdict::Locked(_))))
+    let is_right = |camera_from_machine: Similarity| {
+        let placed = pose.world_from_camera * (camera_from_machine * middle.shape.centre);
+        (placed - middle.shape.centre).norm() < middle.shape.half_extent_m.xy().min()
+    };
+    let mut outcome = Outcome::Sparse;
+    for judgement in (0..LOOKS).flat_map(|_| namer.step(&observation)) {
+        match judgement.verdict {
+            Verdict::Searching => {}
+            Verdict::Locked(placement) if placement.camera_from_machine(&pose, &anchors).is_some_and(is_right) => {
+                return Outcome::NamedAt(distance_m);
+            }
+            _ => outcome = Outcome::Symmetric,
+        }
+    }
+    outcome
 }
 
 /// A box on every part that the detector could find, and the depth in those boxes.

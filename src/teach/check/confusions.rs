@@ -1,5 +1,6 @@
 //! Gathers the parts that a close view can't name into groups of neighbours, and says what settles each.
 
+use super::close_views::Outcome;
 use super::{Remark, join, tag_list};
 use crate::geometry::Vector;
 use crate::machine::Model;
@@ -7,23 +8,26 @@ use crate::machine::Model;
 /// Look-alikes within this many of their sizes are neighbours.
 const NEIGHBOUR_SIZES: f64 = 2.0;
 
-/// `needed_m` is each part's least distance for a lock, which is `close_m` at the least.
-pub(super) fn describe(model: &Model, needed_m: &[Option<f64>], close_m: f64) -> Vec<Remark> {
-    let is_plain = |part: &usize| needed_m[*part] == Some(close_m);
-    let named = (0..model.parts.len()).filter(|&part| model.parts[part].id.is_some());
-    let (plain, doubtful): (Vec<_>, Vec<_>) = named.partition(is_plain);
-    let (never, later): (Vec<_>, Vec<_>) = doubtful.into_iter().partition(|&part| needed_m[part].is_none());
+/// `outcomes` has one for each part, of a start at `close_m`.
+pub(super) fn describe(model: &Model, outcomes: &[Outcome], close_m: f64) -> Vec<Remark> {
+    let mut later = Vec::from_iter((0..model.parts.len()).filter(|&part| model.parts[part].id.is_some()));
+    let [plain, symmetric, sparse] = [Outcome::NamedAt(close_m), Outcome::Symmetric, Outcome::Sparse]
+        .map(|outcome| Vec::from_iter(later.extract_if(.., |part| outcomes[*part] == outcome)));
+    let needed_m = |part: &usize| if let Outcome::NamedAt(distance_m) = outcomes[*part] { distance_m } else { 0.0 };
 
     let mut remarks = Vec::new();
-    if !never.is_empty() {
-        let text = format!(
-            "{}, from any distance. Label a part that breaks their symmetry, or fix one to the machine, and teach again.",
-            tag_list(model, &never)
-        );
-        remarks.push(Remark { text, parts: never, settled_by: Vec::new() });
+    for (parts, reason) in [
+        (
+            symmetric,
+            "from any distance. Label a part that breaks their symmetry, or fix one to the machine, and teach again",
+        ),
+        (sparse, "until the wearer has seen another side: too few parts can be found round them"),
+    ] {
+        let text = format!("{}, {reason}.", tag_list(model, &parts));
+        remarks.extend((!parts.is_empty()).then_some(Remark { text, parts, settled_by: Vec::new() }));
     }
     for parts in groups(model, later) {
-        let distance_m = parts.iter().filter_map(|&part| needed_m[part]).fold(0.0, f64::max);
+        let distance_m = parts.iter().map(needed_m).fold(0.0, f64::max);
         let landmarks = nearest_on_each_side(model, &parts, &plain);
         let places = landmarks.iter().map(|&(part, side)| format!("{} ({side})", tag_list(model, &[part])));
         let look = if landmarks.is_empty() {

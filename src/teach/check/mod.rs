@@ -36,19 +36,19 @@ pub struct Findings {
     pub confusions: Vec<Remark>,
     /// What teaching never saw.
     pub gaps: Vec<Remark>,
-    /// Whether every part can be named from some view.
+    /// Whether any view gives a lock, which then holds for the other views too.
     pub is_decidable: bool,
 }
 
 /// Examines `model`, as seen through `camera`.
 pub fn check(model: &Arc<Model>, camera: &Camera) -> Findings {
     let close_m = close_views::working_distance_m(model);
-    let needed_m = close_views::distances_to_lock_m(model, camera, close_m);
+    let outcomes = close_views::step_back_from_each(model, camera, close_m);
     Findings {
         close_m,
-        confusions: confusions::describe(model, &needed_m, close_m),
+        confusions: confusions::describe(model, &outcomes, close_m),
         gaps: gaps::describe(model),
-        is_decidable: needed_m.iter().all(Option::is_some),
+        is_decidable: outcomes.iter().any(|outcome| matches!(outcome, close_views::Outcome::NamedAt(_))),
     }
 }
 
@@ -61,7 +61,7 @@ impl Findings {
 
 impl std::fmt::Display for Findings {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        writeln!(f, "Starting from {:.2} m, these are shown without names:", self.close_m)?;
+        writeln!(f, "Starting from {:.2} m, with depth, these are shown without names:", self.close_m)?;
         self.confusions.iter().try_for_each(|remark| writeln!(f, "  {}", remark.text))?;
         if self.confusions.is_empty() {
             writeln!(f, "  None. Every close view tells its parts apart.")?;
