@@ -26,6 +26,9 @@ impl Labelling {
     /// the share done.
     pub fn detect_more(&self, survey: &Survey, progress: &mut dyn FnMut(f64)) -> Proposals {
         let classes = self.classes();
+        if self.accepted().next().is_none() {
+            return Proposals::default();
+        }
         let all = &survey.walk.shots;
         let shots: Vec<_> = all.iter().step_by(all.len().div_ceil(SHOTS).max(1)).collect();
         let doubtful: Vec<_> =

@@ -68,6 +68,7 @@ impl Labelling {
         let part = &mut self.parts[index];
         drawn.retain(|&(drawn_on, _)| drawn_on == frame || part.drawn_on(drawn_on).is_some());
         (part.shape, part.drawn, part.proposal, part.like) = (shape, drawn, None, None);
+        part.proposed_name.take_if(|_| !is_same_thing);
         if part.drawn_on(part.pin.frame).is_none() {
             part.pin = pin;
         }
@@ -80,6 +81,7 @@ impl Labelling {
                 follower.like = None;
             }
         }
+        self.parts.retain(|part| part.is_accepted() || !collide(&shape, &part.shape));
         Ok(())
     }
 }
@@ -93,9 +95,10 @@ fn pin_for(survey: &Survey, frame: usize, rect: &Rect) -> Result<Pin, LabelError
     is_sound.then_some(Pin { frame, world_from_camera }).ok_or(LabelError::BadBox)
 }
 
-/// The part's boxes from other angles than `frame`'s. One that was never drawn has the box that it was found in.
+/// The part's boxes from other angles than `frame`'s. One that was accepted unchanged has the box it was found in.
 fn boxes_from_elsewhere(survey: &Survey, part: &Part, frame: usize) -> Vec<(usize, Rect)> {
-    let found_in = survey.box_of(&part.shape, &part.pin.world_from_camera).filter(|_| part.drawn.is_empty());
+    let found_in =
+        survey.box_of(&part.shape, &part.pin.world_from_camera).filter(|_| part.drawn.is_empty() && part.is_accepted());
     let direction = |frame: usize| Some(part.shape.direction_to(&survey.eye(frame)?));
     let is_apart = |other| direction(frame).zip(direction(other)).is_some_and(|(a, b)| a.dot(&b) < SAME_VIEW_COSINE);
     let boxes = part.drawn.iter().copied().chain(found_in.map(|rect| (part.pin.frame, rect)));

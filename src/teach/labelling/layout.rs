@@ -1,24 +1,31 @@
 //! Lays a layout over the labelled parts: to propose the names that are left, and to show where the two disagree.
 
+use std::cmp::Reverse;
+
 use nalgebra::Matrix3;
+use rayon::prelude::*;
 use serde::Serialize;
 
+use super::likeness::Exemplar;
 use super::search::proposal;
-use super::{LabelError, Labelling, Part, PartKey, Survey};
+use super::state::{collide, separation};
+use super::{LabelError, Labelling, Part, PartKey, Proposals, Survey};
 use crate::geometry::{Point, Vector};
 use crate::machine::Layout;
 use crate::teach::Note;
-use crate::teach::align::{Alignment, align};
+use crate::teach::align::{Alignment, Pair, align};
 use crate::teach::labels::{class_index, is_same_class};
 use crate::teach::lift::LiftedPart;
 use crate::teach::reconcile::reconcile;
 
 /// A name is proposed only where the next part or row is this many times as far away, doubt and all.
 const CLEAR_RATIO: f64 = 2.5;
+/// A named part may really be any of the rows nearest to its own: two each way along a rail, and more in a grid.
+const RIVAL_ROWS: usize = 8;
 /// No part is placed, or drawn, better than this share of its size.
 const MIN_ERROR: f64 = 0.04;
 /// A row's place that is less like the boxed parts of its class is taken to be empty.
-const MIN_LIKENESS: f32 = 0.3;
+const MIN_LIKENESS: f32 = 0.45;
 
 /// A row of the layout, on the machine.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -63,6 +70,11 @@ impl Labelling {
         overlay.alignment.pairs.iter().for_each(|pair| rows[pair.row].part = Some(self.parts[pair.part].key));
         let (_, notes) = overlay.reconciled();
         let mut disagreements: Vec<_> = notes.iter().filter_map(|note| self.disputed(note, &rows)).collect();
+        disagreements.extend(overlay.miscounted().map(|(pair, better)| Disagreement {
+            part: Some(self.parts[pair.part].key),
+            drawn: Some(rows[pair.row].position),
+            message: format!("the layout fits better if {} is {}; count again", rows[pair.row].id, rows[better].id),
+        }));
         for (index, part) in self.parts.iter().enumerate().filter(|(_, part)| part.is_accepted()) {
             if overlay.alignment.pairs.iter().all(|pair| pair.part != index) {
                 let message = match &part.name {
@@ -86,28 +98,25 @@ impl Labelling {
         let overlay = Overlay::new(self, layout)?;
         let (reconciled, notes) = overlay.reconciled();
         // Names that hang on a disputed one would repeat its mistake.
-        let is_disputed = notes.iter().any(|note| matches!(note, Note::AtAnotherPart { .. }));
+        let is_disputed =
+            notes.iter().any(|note| matches!(note, Note::AtAnotherPart { .. })) || overlay.miscounted().is_some();
+        let unboxed = reconciled[self.parts.len()..].iter().filter(|_| !is_disputed);
+        let doubt = overlay.doubt();
+        let is_wanted = |part: &&LiftedPart| {
+            doubt.at(&part.shape.centre) < 0.6 * part.shape.half_extent_m.xy().min()
+                && !self.parts.iter().any(|known| collide(&part.shape, &known.shape))
+        };
+        let wanted: Vec<_> = unboxed.filter(is_wanted).collect();
         let mut boxes = Vec::new();
-        for (number, class) in overlay.classes.iter().enumerate().filter(|_| !is_disputed) {
-            let unboxed = reconciled[self.parts.len()..].iter().filter(|part| part.class == number);
-            let sure: Vec<_> = unboxed.filter(|part| overlay.is_sure_of(part)).collect();
-            let exemplars = if sure.is_empty() { Vec::new() } else { self.exemplars(survey, class) };
-            boxes.extend(sure.into_iter().filter_map(|part| {
-                let matches =
-                    exemplars.iter().filter_map(|exemplar| Some((exemplar.part, exemplar.compare(&part.shape)?)));
-                let (like, found) = matches.max_by(|a, b| a.1.likeness.total_cmp(&b.1.likeness))?;
-                (found.likeness >= MIN_LIKENESS)
-                    .then(|| Part { proposed_name: part.id.clone(), ..proposal(like, found) })
-            }));
+        for (number, class) in overlay.classes.iter().enumerate() {
+            let rows: Vec<_> = wanted.iter().filter(|part| part.class == number).collect();
+            let exemplars = if rows.is_empty() { Vec::new() } else { self.exemplars(survey, class) };
+            boxes.par_extend(rows.into_par_iter().filter_map(|row| found_at(row, &exemplars)));
         }
         for (part, lifted) in self.parts.iter_mut().zip(overlay.parts) {
             part.proposed_name = lifted.id.filter(|_| part.name.is_none() && !is_disputed);
         }
-        for part in boxes {
-            if !self.parts.iter().any(|known| super::state::collide(&part.shape, &known.shape)) {
-                self.take_in(part);
-            }
-        }
+        self.offer(Proposals(boxes));
         Ok(self.parts.iter().filter(|part| part.proposed_name.is_some()).count())
     }
 
@@ -125,6 +134,15 @@ impl Labelling {
     }
 }
 
+/// The part that the pictures show where the layout puts `row`. One that they show a little way off may be its neighbour.
+fn found_at(row: &LiftedPart, exemplars: &[Exemplar]) -> Option<Part> {
+    let matches =
+        exemplars.iter().filter_map(|exemplar| Some((exemplar.part, exemplar.settle(row.shape, MIN_LIKENESS)?)));
+    let (like, found) = matches.max_by(|a, b| a.1.likeness.total_cmp(&b.1.likeness))?;
+    let is_there = found.likeness >= MIN_LIKENESS && separation(&row.shape, &found.shape) < 1.0 / (1.0 + CLEAR_RATIO);
+    is_there.then(|| Part { proposed_name: row.id.clone(), ..proposal(like, found) })
+}
+
 /// The layout over the parts, in which each part that is clearly one row has that row's name.
 struct Overlay<'a> {
     layout: &'a Layout,
@@ -132,6 +150,8 @@ struct Overlay<'a> {
     /// In the labelling's order.
     parts: Vec<LiftedPart>,
     alignment: Alignment,
+    /// The pairs that a person named, those of the commonest classes first.
+    given: Vec<Pair>,
 }
 
 impl<'a> Overlay<'a> {
@@ -151,7 +171,11 @@ impl<'a> Overlay<'a> {
         let aligned =
             |parts: &mut [LiftedPart]| align(layout, parts, 0, &mut Vec::new())?.ok_or(LabelError::TooFewNamed(shared));
         let alignment = aligned(&mut parts)?;
-        let mut overlay = Self { layout, classes, parts, alignment };
+        let mut given = alignment.agreeing.clone();
+        given.sort_by_cached_key(|pair| {
+            Reverse(parts.iter().filter(|part| part.class == parts[pair.part].class).count())
+        });
+        let mut overlay = Self { layout, classes, parts, alignment, given };
         if overlay.doubt().is_one_line {
             return Err(LabelError::TooFewNamed(shared));
         }
@@ -196,6 +220,26 @@ impl<'a> Overlay<'a> {
         matches
     }
 
+    /// A named part and a row beside its own, if moving the layout from the one to the other puts more of the parts
+    /// on a row of their class. Names that are all miscounted alike agree with one another, but fail this.
+    fn miscounted(&self) -> Option<(Pair, usize)> {
+        let (drawn, &pair) = (&self.alignment.drawn, self.given.first()?);
+        let kinds: Vec<_> = (0..self.classes.len()).map(|class| self.rows_of(class)).collect();
+        let explained = |shift: Vector, reach_m: f64| {
+            let has_row =
+                |part: &&LiftedPart| kinds[part.class].iter().any(|&row| gap(part, &(drawn[row] + shift)) < reach_m);
+            self.parts.iter().filter(has_row).count()
+        };
+        let shift_to = |row: usize| drawn[pair.row] - drawn[row];
+        let mut beside: Vec<_> =
+            kinds[self.parts[pair.part].class].iter().copied().filter(|&row| row != pair.row).collect();
+        beside.sort_by(|&a, &b| shift_to(a).norm().total_cmp(&shift_to(b).norm()));
+        let reach_m = shift_to(*beside.first()?).norm() / CLEAR_RATIO;
+        let rivals = beside.into_iter().take(RIVAL_ROWS).map(|row| (explained(shift_to(row), reach_m), row));
+        // One part more may be a stray proposal.
+        rivals.max().filter(|&(count, _)| count > explained(Vector::zeros(), reach_m) + 1).map(|(_, row)| (pair, row))
+    }
+
     /// The rows that a part of `class` may be. The layout may have another word for it, which named parts reveal.
     fn rows_of(&self, class: usize) -> Vec<usize> {
         let rows = &self.layout.parts;
@@ -208,11 +252,6 @@ impl<'a> Overlay<'a> {
             owners.peek().is_none() || owners.any(|&(owner, _)| owner == class)
         };
         (0..rows.len()).filter(may_be).collect()
-    }
-
-    /// Whether the alignment places `part` well enough to box it.
-    fn is_sure_of(&self, part: &LiftedPart) -> bool {
-        self.doubt().at(&part.shape.centre) < 0.6 * part.shape.half_extent_m.xy().min()
     }
 
     fn doubt(&self) -> Doubt {

@@ -3,7 +3,8 @@
 use super::patch::Patch;
 use super::state::Pin;
 use super::{Part, Survey};
-use crate::geometry::{Vector, median};
+use crate::geometry::{Point, Vector, median, quantile};
+use crate::image::Rect;
 use crate::machine::Shape;
 use crate::teach::walk::Shot;
 
@@ -13,6 +14,13 @@ const VIEWS: usize = 6;
 const NEW_VIEW_RAD: f64 = 0.25;
 /// The side of the patches that places are judged by.
 const FINE: usize = 16;
+/// Taken off the likeness of a place that is flat where the part stands out, or the reverse. Below
+/// [`MIN_PROMINENCE`], depth's noise hides the difference.
+const PROMINENCE_COST: f32 = 0.25;
+const MIN_PROMINENCE: f64 = 0.35;
+/// Taken off the likeness of a place on another panel than the part's, whose tilt is known to [`PANEL_TILT_RAD`].
+const OFF_PANEL_COST: f32 = 0.1;
+const PANEL_TILT_RAD: f64 = 0.12;
 
 /// One shot of a place.
 #[derive(Clone, Copy)]
@@ -72,10 +80,26 @@ fn relief_m(survey: &Survey, shape: &Shape, views: &[View]) -> Option<f64> {
     median(&mut views.iter().filter_map(relief_m).collect::<Vec<_>>())
 }
 
+/// How far the middle of `shape` stands out from what lies round it, as a share of its size from 0 to 1.
+fn prominence(survey: &Survey, shape: &Shape, views: &[View]) -> Option<f64> {
+    let size_m = 2.0 * (shape.half_extent_m.x * shape.half_extent_m.y).sqrt();
+    let prominence = |View { shot, .. }: &View| {
+        let rect = survey.box_of(shape, &shot.world_from_camera)?;
+        let height_m = |rect: Rect, share: f64| {
+            let lifted = |pixel| Some(Point::from(survey.camera().ray(&pixel) * shot.frame.depth.depth_m_at(&pixel)?));
+            let points = rect.grid(6).filter_map(lifted).map(|point| shot.world_from_camera * point);
+            quantile(&mut points.map(|point| (point - shape.centre).dot(&shape.facing())).collect::<Vec<_>>(), share)
+        };
+        Some(((height_m(rect.scaled(0.6), 0.6)? - height_m(rect.scaled(2.2), 0.2)?) / size_m).clamp(0.0, 1.0))
+    };
+    median(&mut views.iter().filter_map(prominence).collect::<Vec<_>>())
+}
+
 /// A known part, as it looks from every side that it was seen from.
 pub(super) struct Exemplar<'a> {
     pub part: &'a Part,
     pub relief_m: Option<f64>,
+    prominence: Option<f64>,
     survey: &'a Survey,
     looks: Vec<(View<'a>, Patch<FINE>)>,
 }
@@ -94,8 +118,9 @@ impl<'a> Exemplar<'a> {
         let plain = survey.walk.shots.iter().filter(|shot| survey.plain_box(shape, shot).is_some());
         let views = plain.map(|shot| View::of(shape, shot));
         let looks: Vec<_> = views.filter_map(|view| Some((view, view.patch(survey, shape)?))).collect();
-        let relief_m = relief_m(survey, shape, &best_views(survey, shape));
-        (!looks.is_empty()).then_some(Self { part, relief_m, survey, looks })
+        let best = best_views(survey, shape);
+        let (relief_m, prominence) = (relief_m(survey, shape, &best), prominence(survey, shape, &best));
+        (!looks.is_empty()).then_some(Self { part, relief_m, prominence, survey, looks })
     }
 
     /// Its look that is most as in `view`. A part has depth, so it is matched with a look from its own angle.
@@ -108,7 +133,7 @@ impl<'a> Exemplar<'a> {
     pub fn compare(&self, shape: &Shape) -> Option<Match> {
         let views = best_views(self.survey, shape);
         let pin = views.first()?.pin();
-        Some(Match { shape: *shape, likeness: self.judge(&views)(shape), pin })
+        Some(Match { shape: *shape, likeness: self.judge(&views)(shape) - self.misfit(shape, &views), pin })
     }
 
     /// The place near `shape` that is most alike, unless that is far below `wanted`.
@@ -127,7 +152,17 @@ impl<'a> Exemplar<'a> {
                 return None;
             }
         }
-        Some(Match { shape, likeness, pin })
+        Some(Match { shape, likeness: likeness - self.misfit(&shape, &views), pin })
+    }
+
+    /// What geometry holds against a place: a stain is flat, and the next room's clutter isn't on the machine.
+    fn misfit(&self, shape: &Shape, views: &[View]) -> f32 {
+        let own = &self.part.shape;
+        let (offset, size_m) = (shape.centre - own.centre, 2.0 * own.half_extent_m.max());
+        let is_off_panel = offset.dot(&own.facing()).abs() > size_m + PANEL_TILT_RAD * offset.norm();
+        let unlike = (prominence(self.survey, shape, views).zip(self.prominence))
+            .map_or(0.0, |(here, own)| (here - own).abs() / here.max(own).max(MIN_PROMINENCE));
+        PROMINENCE_COST * (2.0 * unlike as f32 - 0.7).clamp(0.0, 1.0) + if is_off_panel { OFF_PANEL_COST } else { 0.0 }
     }
 
     /// The mean likeness of a place over `views`. The worst third may be of glare, or of something in front.

@@ -9,8 +9,8 @@ use crate::geometry::{Pixel, Point, Vector, median};
 use crate::teach::walk::{Shot, Walk};
 
 const MAX_SUGGESTED: usize = 8;
-/// A frame that adds less than this share of what the first showed isn't worth a look.
-const MIN_GAIN: f64 = 0.04;
+/// A frame that shows less than this share of the places anew isn't worth a look.
+const MIN_NOVELTY: f64 = 0.08;
 /// From this much further round, a place counts as mostly unseen.
 const NEW_ANGLE_RAD: f64 = 0.45;
 /// What a browser turns smoothly without a GPU.
@@ -26,12 +26,12 @@ pub(super) fn suggest(walk: &Walk, sharpness: &[f64], rng: &mut impl Rng) -> Vec
     let places: Vec<_> = walk.shots.iter().flat_map(looked_at).step_by(5).collect();
     let subjects: Vec<_> = walk.shots.iter().map(|shot| Subject::of(&walk.camera, &shot.landmarks, rng)).collect();
     let usual = median(&mut subjects.iter().flatten().map(|subject| subject.distance).collect::<Vec<_>>());
-    let worth = |index: usize| {
-        let view = subjects[index].as_ref().zip(usual);
-        sharpness[index]
-            * view.map_or(0.2, |(subject, usual)| {
-                subject.facing_in_camera.z.powi(2) * (usual / subject.distance).min(1.0)
-            })
+    let gain = |index: usize, novelty: f64, is_first: bool| {
+        let (square_on, nearness) = (subjects[index].as_ref().zip(usual))
+            .map_or((0.5, 1.0), |(subject, usual)| (-subject.facing_in_camera.z, usual / subject.distance));
+        // Boxes are best drawn, and rows named, on an overview from straight ahead.
+        let view = if is_first { square_on.powi(8) * novelty / places.len().max(1) as f64 } else { square_on.powi(2) };
+        sharpness[index] * novelty * view * nearness.min(1.0).sqrt()
     };
     let sight = |shot: &Shot, place: &Point| {
         let pixel = walk.camera.project(&shot.world_from_camera.inverse_transform_point(place))?;
@@ -41,11 +41,11 @@ pub(super) fn suggest(walk: &Walk, sharpness: &[f64], rng: &mut impl Rng) -> Vec
         walk.shots.iter().map(|shot| places.iter().map(|place| sight(shot, place)).collect()).collect();
     let mut novelty: Vec<Vec<f64>> =
         sights.iter().map(|row| row.iter().map(|sight| sight.is_some().into()).collect()).collect();
-    let (mut chosen, mut first_gain) = (Vec::new(), None);
+    let mut chosen = Vec::new();
     while chosen.len() < MAX_SUGGESTED {
-        let gains = novelty.iter().enumerate().map(|(index, row)| (index, worth(index) * row.iter().sum::<f64>()));
-        let Some((best, gain)) = gains.max_by(|a, b| a.1.total_cmp(&b.1)) else { break };
-        if gain <= MIN_GAIN * *first_gain.get_or_insert(gain) && !chosen.is_empty() {
+        let gain = |index: usize| gain(index, novelty[index].iter().sum(), chosen.is_empty());
+        let Some(best) = (0..novelty.len()).max_by(|&a, &b| gain(a).total_cmp(&gain(b))) else { break };
+        if !chosen.is_empty() && novelty[best].iter().sum::<f64>() <= MIN_NOVELTY * places.len() as f64 {
             break;
         }
         chosen.push(walk.shots[best].number);

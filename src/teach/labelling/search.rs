@@ -12,6 +12,7 @@ use super::{Labelling, Part, Proposals, Survey, discovered, place};
 use crate::geometry::{Pixel, Point, Vector};
 use crate::image::{Image, Rect};
 use crate::machine::Shape;
+use crate::teach::labels::is_same_class;
 use crate::teach::measure::upright;
 use crate::teach::walk::Shot;
 
@@ -23,21 +24,31 @@ const COARSE: usize = 6;
 const MIN_SCAN_LIKENESS: f32 = 0.5;
 /// This many places are settled for each exemplar, which bounds the time.
 const MAX_SEEDS: usize = 400;
-/// A place that is less alike isn't proposed.
-const MIN_LIKENESS: f32 = 0.62;
-/// The same, where discovery also groups it with the exemplar.
-const MIN_GROUPED_LIKENESS: f32 = 0.4;
+/// A place that is less alike isn't proposed: a panel's edges and corners get to about 0.7.
+const MIN_LIKENESS: f32 = 0.73;
+/// But in a row with a part, or with a place of [`SURE_LIKENESS`], it is likely a lamp that is lit or a switch that is off.
+const MIN_LIKENESS_IN_ROW: f32 = 0.6;
+const SURE_LIKENESS: f32 = 0.8;
+/// Where discovery groups a place with the exemplar, it makes up this share of what the likeness lacks.
+const GROUPED_CREDIT: f32 = 0.3;
+/// A row is level and on one panel to about this angle.
+const ROW_TILT_RAD: f64 = 0.04;
 /// Panels less than 25° apart are taken to be parallel: depth gives a small one's normal no better.
 const SAME_PANEL_COSINE: f64 = 0.9;
 
 impl Labelling {
     /// Searches the survey for more parts of `class`, like those boxed. It takes a second or so, on all cores.
     pub fn look_alikes(&self, survey: &Survey, class: &str) -> Proposals {
-        let mut found = self.matches(survey, class, MIN_LIKENESS);
-        let rivals: Vec<_> = self.classes().iter().flat_map(|other| self.exemplars(survey, other)).collect();
+        let mut found = self.matches(survey, class, MIN_LIKENESS_IN_ROW);
+        let sure = found.iter().filter(|part| part.proposal >= Some(SURE_LIKENESS));
+        let sure: Vec<_> =
+            sure.chain(self.accepted().filter(|part| part.is_of(class))).map(|part| part.shape).collect();
+        found
+            .retain(|part| part.proposal >= Some(MIN_LIKENESS) || sure.iter().any(|sure| is_in_row(sure, &part.shape)));
+        let others = self.classes().into_iter().filter(|other| !is_same_class(other, class));
+        let rivals: Vec<_> = others.flat_map(|other| self.exemplars(survey, &other)).collect();
         found.retain(|proposal| {
-            let mut others = rivals.iter().filter(|rival| !rival.part.is_of(class));
-            !others.any(|rival| {
+            !rivals.iter().any(|rival| {
                 let shape = Shape { half_extent_m: rival.part.shape.half_extent_m, ..proposal.shape };
                 rival.compare(&shape).map(|found| found.likeness) > proposal.proposal
             })
@@ -49,11 +60,12 @@ impl Labelling {
     pub(super) fn matches(&self, survey: &Survey, class: &str, least: f32) -> Vec<Part> {
         let mut found = Vec::new();
         for exemplar in self.exemplars(survey, class) {
-            let scanned = seeds(survey, &exemplar).into_iter().map(|shape| (shape, least));
+            let scanned = seeds(survey, &exemplar).into_iter().map(|shape| (shape, 0.0));
             let grouped = discovered::kin(survey, &exemplar.part.shape).into_iter();
-            let seeds: Vec<_> = scanned.chain(grouped.map(|shape| (shape, least.min(MIN_GROUPED_LIKENESS)))).collect();
-            found.par_extend(seeds.into_par_iter().filter_map(|(seed, least)| {
-                let found = exemplar.settle(on_its_panel(survey, seed), least)?;
+            let seeds: Vec<_> = scanned.chain(grouped.map(|shape| (shape, GROUPED_CREDIT))).collect();
+            found.par_extend(seeds.into_par_iter().filter_map(|(seed, credit)| {
+                let mut found = exemplar.settle(on_its_panel(survey, seed), (least - credit) / (1.0 - credit))?;
+                found.likeness += credit * (1.0 - found.likeness);
                 (found.likeness >= least).then(|| proposal(exemplar.part, found))
             }));
         }
@@ -73,6 +85,12 @@ impl Labelling {
 
 pub(super) fn proposal(like: &Part, Match { shape, likeness, pin }: Match) -> Part {
     Part { proposal: Some(likeness.clamp(0.0, 1.0)), like: Some(like.key), ..Part::new(&like.class, shape, pin) }
+}
+
+fn is_in_row(known: &Shape, other: &Shape) -> bool {
+    let offset = known.machine_from_part.inverse_transform_vector(&(other.centre - known.centre)).abs();
+    let (half_m, slack_m) = (known.half_extent_m, ROW_TILT_RAD * offset.x);
+    offset.y < 0.3 * half_m.y + slack_m && offset.z < half_m.xy().min() + slack_m
 }
 
 /// The best of `all`, and each next best that doesn't `clash` with one before it.
