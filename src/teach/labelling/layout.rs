@@ -10,7 +10,7 @@ use super::likeness::Exemplar;
 use super::search::proposal;
 use super::state::{collide, separation};
 use super::{LabelError, Labelling, Part, PartKey, Proposals, Survey};
-use crate::geometry::{Point, Vector};
+use crate::geometry::{Point, Vector, median};
 use crate::machine::Layout;
 use crate::teach::Note;
 use crate::teach::align::{Alignment, Pair, align};
@@ -201,6 +201,7 @@ impl<'a> Overlay<'a> {
     fn clear_matches(&self) -> Vec<(usize, usize)> {
         let (doubt, pairs) = (self.doubt(), &self.alignment.pairs);
         let kinds: Vec<_> = (0..self.classes.len()).map(|class| self.rows_of(class)).collect();
+        let pitches: Vec<_> = kinds.iter().map(|rows| self.pitch(rows)).collect();
         let clear_match = |(index, part): (usize, &LiftedPart)| {
             let rows = kinds[part.class].iter().map(|&row| (row, gap(part, &self.alignment.drawn[row])));
             let (row, own) = rows.clone().min_by(|a, b| a.1.total_cmp(&b.1))?;
@@ -208,7 +209,8 @@ impl<'a> Overlay<'a> {
             let peers =
                 self.parts.iter().enumerate().filter(|(other, peer)| *other != index && peer.class == part.class);
             let rivals = rows.filter(|&(other, _)| other != row).map(|(_, gap)| gap);
-            let rival = rivals.chain(peers.map(|(_, peer)| gap(peer, place))).fold(f64::INFINITY, f64::min);
+            // The row's true part may have no box, and this one no row: they would be a pitch apart.
+            let rival = rivals.chain(peers.map(|(_, peer)| gap(peer, place))).fold(pitches[part.class] - own, f64::min);
             let is_clear = own < part.size_m() && CLEAR_RATIO * own.max(doubt.at(place)) < rival;
             (is_clear && pairs.iter().all(|pair| pair.row != row)).then_some((index, row))
         };
@@ -218,6 +220,16 @@ impl<'a> Overlay<'a> {
         let claims = matches.clone();
         matches.retain(|(_, row)| claims.iter().filter(|(_, other)| other == row).count() == 1);
         matches
+    }
+
+    /// The usual distance from one of `rows` to the next.
+    fn pitch(&self, rows: &[usize]) -> f64 {
+        let drawn = &self.alignment.drawn;
+        let to_next = |&row: &usize| {
+            let others = rows.iter().filter(|&&other| other != row);
+            others.map(|&other| (drawn[other] - drawn[row]).norm()).reduce(f64::min)
+        };
+        median(&mut rows.iter().filter_map(to_next).collect::<Vec<_>>()).unwrap_or(f64::INFINITY)
     }
 
     /// A named part and a row beside its own, if moving the layout from the one to the other puts more of the parts
