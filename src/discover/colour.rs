@@ -5,13 +5,10 @@ use std::f32::consts::{PI, TAU};
 use nalgebra::Vector2;
 
 use super::descriptor::{add_round, add_softly, normalised, percentiles};
-use super::region::{Spot, around};
-use crate::image::ColourImage;
+use crate::image::{ColourImage, Spot, around, brightness, tint};
 
 /// Together these tell a thing's main colour from its label or its highlight.
 const SHARES: [f32; 5] = [0.1, 0.3, 0.5, 0.7, 0.9];
-/// Added to the brightness before a ratio is taken, since the darkest levels are mostly noise.
-const DARK_LEVEL: f32 = 12.0;
 /// Below this saturation, hue is more the light's than the thing's.
 const FULL_HUE_SATURATION: f32 = 0.3;
 
@@ -63,15 +60,6 @@ impl Colours {
     }
 }
 
-/// Red against green, and blue against yellow. Exposure and shade leave it alone, and it is never longer than 1.2.
-pub(super) fn tint(colour @ [red, green, blue]: &[f32; 3]) -> Vector2<f32> {
-    Vector2::new(0.87 * (red - green), blue - (red + green) / 2.0) / brightness(colour)
-}
-
-fn brightness([red, green, blue]: &[f32; 3]) -> f32 {
-    red.max(*green).max(*blue) + DARK_LEVEL
-}
-
 /// The histogram of the gradients' directions, in the channel that changes most at each of `spots`; and percentiles
 /// of the logarithm of their strength relative to the brightness.
 pub(super) fn gradients(image: &ColourImage, spots: &[Spot], reach_px: usize) -> ([f32; 9], [f32; 3]) {
@@ -91,7 +79,7 @@ pub(super) fn gradients(image: &ColourImage, spots: &[Spot], reach_px: usize) ->
     (normalised(histogram), percentiles(&mut strengths, [0.25, 0.5, 0.85]).map(f32::ln))
 }
 
-fn saturation([red, green, blue]: &[f32; 3]) -> f32 {
+fn saturation(colour @ [red, green, blue]: &[f32; 3]) -> f32 {
     let (most, least) = (red.max(*green).max(*blue), red.min(*green).min(*blue));
-    (most - least) / (most + DARK_LEVEL)
+    (most - least) / brightness(colour)
 }

@@ -2,9 +2,9 @@
 //! from mugs on a bench holds for lamps on a panel.
 
 use super::outline::Palette;
-use super::region::{Spot, around};
 use super::segment::OFF_PLANE;
 use super::{Region, Relief, Scene};
+use crate::image::{Spot, around};
 
 pub(super) const CUE_COUNT: usize = 8;
 /// Past the pixels in which an edge mixes its two sides.

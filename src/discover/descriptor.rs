@@ -5,10 +5,10 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::colour::{Colours, gradients};
-use super::region::{Spot, around};
 use super::shape::{Surface, log_length, span_histogram};
 use super::{Region, Scene};
 use crate::geometry::Point;
+use crate::image::{Spot, around};
 
 /// More pixels than this make the percentiles no steadier, so a region of any size costs the same.
 const SAMPLE_PIXELS: usize = 500;

@@ -3,12 +3,11 @@
 
 use nalgebra::Vector2;
 
-use super::colour::tint;
 use super::descriptor::percentiles;
-use super::region::{MIN_PIXELS, Spot, flood};
+use super::region::MIN_PIXELS;
 use super::segment::OFF_PLANE;
 use super::{Relief, Scene};
-use crate::image::Image;
+use crate::image::{Image, Spot, flood, tint};
 
 /// A fitting's tint is this far from the structure's: more than dirt and coloured light explain.
 const STRIKING_TINT: f32 = 0.35;

@@ -1,10 +1,10 @@
 //! Redraws a region's outline with colour. Depth alone loses an object's foot in the plane's noise, has holes at
 //! grazing angles, and spills over edges.
 
-use super::region::{Spot, bounds, flood};
+use super::region::bounds;
 use super::segment::OFF_PLANE;
 use super::{Relief, Scene};
-use crate::image::Image;
+use crate::image::{Image, Spot, flood};
 
 /// How far an outline may move outwards, as a share of the region's size, and at least in pixels.
 const REACH_SHARE: f32 = 0.25;

@@ -8,9 +8,8 @@ use nalgebra::{Matrix3, Vector3};
 use rand_core::Rng;
 
 use super::Scene;
-use super::region::Spot;
 use crate::geometry::{Consensus, Vector, median, ransac};
-use crate::image::Image;
+use crate::image::{Image, Spot};
 
 /// Planes are fitted to a grid with this many columns.
 const GRID_COLUMNS: usize = 64;

@@ -2,13 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::image::{Image, Rect};
+use crate::image::{Image, Rect, Spot};
 
 /// Fewer pixels than this have no shape to speak of.
 pub(super) const MIN_PIXELS: usize = 60;
-
-/// A column and a row.
-pub(super) type Spot = [usize; 2];
 
 /// Part of a picture.
 #[derive(Clone, Debug, PartialEq)]
@@ -67,28 +64,9 @@ impl Region {
     }
 }
 
-/// The spots `reach` away to the left, right, top and bottom. Those before the first row or column wrap round to
-/// coordinates that no image has.
-pub(super) fn around([x, y]: Spot, reach: usize) -> [Spot; 4] {
-    [[x.wrapping_sub(reach), y], [x + reach, y], [x, y.wrapping_sub(reach)], [x, y + reach]]
-}
-
 /// The least and the greatest column and row.
 pub(super) fn bounds(spots: &[Spot]) -> [Spot; 2] {
     spots.iter().fold([[usize::MAX; 2], [0; 2]], |[least, most], &[x, y]| {
         [[least[0].min(x), least[1].min(y)], [most[0].max(x), most[1].max(y)]]
     })
-}
-
-/// Adds to `spots` every spot that a chain of neighbours leads to. `claim(from, to)` must refuse a spot it has taken.
-pub(super) fn flood(spots: &mut Vec<Spot>, mut claim: impl FnMut(Spot, Spot) -> bool) {
-    let mut next = 0;
-    while let Some(&from) = spots.get(next) {
-        for to in around(from, 1) {
-            if claim(from, to) {
-                spots.push(to);
-            }
-        }
-        next += 1;
-    }
 }

@@ -2,10 +2,10 @@
 
 use super::fittings::fittings;
 use super::outline::redraw;
-use super::region::{MIN_PIXELS, Spot, bounds, flood};
+use super::region::{MIN_PIXELS, bounds};
 use super::touching::{join, split};
 use super::{Region, Relief, Scene};
-use crate::image::Image;
+use crate::image::{Image, Spot, flood};
 
 /// The working range, unless the user gives another. Beyond it a consumer sensor's noise hides small things.
 pub const DEFAULT_RANGE_M: f64 = 2.0;

@@ -3,8 +3,8 @@
 use nalgebra::{Matrix3, Vector3};
 
 use super::descriptor::{add_softly, normalised, percentiles};
-use super::region::{Spot, around};
 use super::{Region, Scene};
+use crate::image::{Spot, around};
 
 type Point = Vector3<f32>;
 

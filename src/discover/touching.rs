@@ -3,9 +3,9 @@
 
 use super::descriptor::percentiles;
 use super::outline::Palette;
-use super::region::{Spot, around, bounds, flood};
+use super::region::bounds;
 use super::{Region, Relief, Scene};
-use crate::image::Image;
+use crate::image::{Image, Spot, around, flood};
 
 /// A crease is measured between points this far to either side of it.
 const ARM_M: f32 = 0.01;

@@ -11,9 +11,8 @@ use super::cues::{CUE_COUNT, cues};
 use super::group::commonest;
 use super::metric::Metric;
 use super::pair::{Look, PAIR_LEN, columns_of};
-use super::region::{Spot, flood};
 use super::{Descriptor, Feature, Model, Region, Relief, Scene, segment};
-use crate::image::{ColourImage, Image};
+use crate::image::{ColourImage, Image, Spot, flood};
 use crate::learn::Forest;
 
 /// The paper's test of whether a region is an object.

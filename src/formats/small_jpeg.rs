@@ -4,7 +4,7 @@ use std::io;
 
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 
-use crate::image::ColourImage;
+use crate::image::{ColourImage, shrink};
 
 /// A JPEG of `colour`, shrunk by the least whole factor that brings it within `max_side_px`.
 pub fn small_jpeg(colour: &ColourImage, max_side_px: usize, quality: u8) -> io::Result<Vec<u8>> {
@@ -19,32 +19,4 @@ pub fn small_jpeg(colour: &ColourImage, max_side_px: usize, quality: u8) -> io::
         .encode(colour.pixels().as_flattened(), side(colour.width())?, side(colour.height())?, ColorType::Rgb)
         .map_err(io::Error::other)?;
     Ok(bytes)
-}
-
-fn shrink(colour: &ColourImage, factor: usize) -> ColourImage {
-    let mut small = ColourImage::new(colour.width() / factor, colour.height() / factor);
-    let mut sums = vec![[0u32; 3]; small.width()];
-    for y in 0..small.height() {
-        sums.fill([0; 3]);
-        for row in (y * factor..).take(factor) {
-            for (sum, block) in sums.iter_mut().zip(colour.row(row).chunks_exact(factor)) {
-                block.iter().for_each(|pixel| *sum = [0, 1, 2].map(|n| sum[n] + u32::from(pixel[n])));
-            }
-        }
-        for (pixel, sum) in small.row_mut(y).iter_mut().zip(&sums) {
-            *pixel = sum.map(|sum| (sum / (factor * factor) as u32) as u8);
-        }
-    }
-    small
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn shrinking_averages_each_block() {
-        let ramp = ColourImage::from_fn(5, 2, |x, y| [10 * x as u8, 100 * y as u8, 255]);
-        assert_eq!(shrink(&ramp, 2).pixels(), [[5, 50, 255], [25, 50, 255]]);
-    }
 }
