@@ -28,6 +28,7 @@ pub mod pool;
 pub mod sensor;
 
 pub mod calibrate;
+pub mod cosegment;
 pub mod detect;
 pub mod discover;
 pub mod slam;

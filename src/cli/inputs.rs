@@ -70,7 +70,7 @@ impl SourceArgs {
 }
 
 /// How to run a camera.
-#[derive(clap::Args, Default)]
+#[derive(Clone, clap::Args, Default)]
 pub struct CameraArgs {
     /// The camera's calibration, which also sets its size [default: a recording's or a RealSense's own]
     #[arg(long, value_name = "FILE")]

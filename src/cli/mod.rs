@@ -3,6 +3,7 @@
 mod calibrate;
 mod check;
 mod commission;
+mod cosegment;
 mod demo;
 mod detect;
 mod discover;
@@ -65,6 +66,8 @@ enum Command {
     Findings(discover::findings::Args),
     /// Train discovery's model on labelled stills
     TrainDiscovery(discover::train::Args),
+    /// Find the kinds of thing that several clips have in common, without depth or labels
+    Cosegment(cosegment::Args),
     /// Measure a camera's lens from pictures of a printed board
     Calibrate(calibrate::Args),
 }
@@ -89,6 +92,7 @@ pub fn main() -> ExitCode {
         Command::Discover(args) => discover::run(args),
         Command::Findings(args) => discover::findings::run(args),
         Command::TrainDiscovery(args) => discover::train::run(args),
+        Command::Cosegment(args) => cosegment::run(args),
         Command::Calibrate(args) => calibrate::run(args),
     };
     match outcome {

@@ -5,6 +5,8 @@
 
 mod bag;
 mod calibration;
+mod contact_sheet;
+mod cosegmentation;
 mod discoveries;
 mod error;
 mod file;
@@ -30,6 +32,7 @@ mod yaml;
 
 pub use bag::McapWriter;
 pub use calibration::{read_calibration, write_calibration};
+pub use cosegmentation::{ClassSummary, CosegmentationWriter};
 pub use discoveries::DiscoveryWriter;
 pub use error::Error;
 pub use file::{AtomicFile, read_bytes, write_atomically};

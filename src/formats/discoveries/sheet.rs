@@ -1,26 +1,18 @@
-//! The contact sheet: one page that needs no other file.
+//! The contact sheet of the groups.
 
 use std::io;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, html};
 
 use super::{Cluster, DiscoveryWriter, places};
 use crate::discover::Region;
+use crate::formats::contact_sheet;
 use crate::formats::picture::PictureFormat;
 use crate::image::{ColourImage, Image};
 
 const THUMBNAIL_PX: usize = 72;
 /// Two rows on a laptop: enough to see that a group is one kind of thing.
 const VIEWS_SHOWN: usize = 24;
-const STYLE: &str = "\
-:root { color-scheme: light dark; font: 16px/1.4 system-ui, sans-serif }
-body { margin: 2rem auto; padding: 0 1rem; max-width: 64rem }
-section { border-top: 1px solid #8886; padding-bottom: 1rem }
-h2 { margin-bottom: 0 }
-h2 + p { margin-top: 0 }
-img { border-radius: 4px; margin: 0 4px 4px 0; vertical-align: top }
-td, th { padding: 0 0 0 1rem; text-align: right; font-variant-numeric: tabular-nums }";
 
 /// A square JPEG around `region`, with all else dimmed.
 pub(super) fn thumbnail(colour: &ColourImage, region: &Region) -> io::Result<Vec<u8>> {
@@ -36,28 +28,16 @@ pub(super) fn thumbnail(colour: &ColourImage, region: &Region) -> io::Result<Vec
 
 pub(super) fn page(results: &DiscoveryWriter, clusters: &[Cluster]) -> String {
     let (pictures, regions) = results.counts();
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { "Repeated objects" }
-                style { (PreEscaped(STYLE)) }
-            }
-            body {
-                h1 { "Repeated objects" }
-                p { "Pictures: " (pictures) ". Regions: " (regions) ". Groups: " (clusters.len()) "." }
-                @if clusters.is_empty() {
-                    p { "Nothing was seen twice. Objects must be in range, have depth, and stand clear of one another." }
-                } @else {
-                    p { "To name a group: " code { "partsight findings findings.bin --name NUMBER=NAME" } }
-                }
-                @for cluster in clusters { (section(results, cluster)) }
-            }
+    let body = html! {
+        p { "Pictures: " (pictures) ". Regions: " (regions) ". Groups: " (clusters.len()) "." }
+        @if clusters.is_empty() {
+            p { "Nothing was seen twice. Objects must be in range, have depth, and stand clear of one another." }
+        } @else {
+            p { "To name a group: " code { "partsight findings findings.bin --name NUMBER=NAME" } }
         }
+        @for cluster in clusters { (section(results, cluster)) }
     };
-    page.into_string()
+    contact_sheet::page("Repeated objects", body)
 }
 
 fn section(results: &DiscoveryWriter, Cluster { group, views }: &Cluster) -> Markup {
@@ -70,7 +50,7 @@ fn section(results: &DiscoveryWriter, Cluster { group, views }: &Cluster) -> Mar
             @for &index in shown {
                 @let view = &results.views[index];
                 @let caption = format!("Region {} of {}", index + 1, results.pictures[view.picture]);
-                img src={ "data:image/jpeg;base64," (BASE64_STANDARD.encode(&view.thumbnail)) } alt=(caption) title=(caption);
+                (contact_sheet::picture(&view.thumbnail, &caption))
             }
             details {
                 summary { "Places, in metres" }
