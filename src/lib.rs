@@ -24,6 +24,7 @@ pub mod geometry;
 pub mod image;
 pub mod learn;
 pub mod pool;
+mod seal;
 
 pub mod sensor;
 

@@ -1,21 +1,19 @@
 //! What teaching yields, and its bytes.
-//!
-//! A pack is 16 bytes of header (the signature, then the format version and the body's CRC-32 as
-//! little-endian `u32`s) and a body in postcard's wire format.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use ring::digest::{SHA256, digest};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::detect::Detector;
 use crate::job::{Procedure, Step};
 use crate::machine::Model;
+use crate::seal::{Broken, Seal};
 
-const SIGNATURE: &[u8; 8] = b"PARTSGHT";
 /// Raised with any change to a type inside [`Pack`], along with a migration from the version before.
 const FORMAT_VERSION: u32 = 1;
+const SEAL: Seal = Seal { signature: b"PARTSGHT", version: FORMAT_VERSION };
 /// Far above a pack of 10,000 parts.
 pub const MAX_PACK_BYTES: u64 = 64 << 20;
 
@@ -27,7 +25,17 @@ pub struct Pack {
     /// Finds the model's classes.
     pub detector: Arc<Detector>,
     /// The jobs that can be done on it, with their pictures.
+    #[serde(deserialize_with = "with_whole_pictures")]
     pub procedures: Vec<Arc<Procedure>>,
+}
+
+/// Takes each picture as one run of bytes, where serde would count and copy them one by one.
+fn with_whole_pictures<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Arc<Procedure>>, D::Error> {
+    let stored = Vec::<(String, Vec<Step>, Vec<&[u8]>)>::deserialize(deserializer)?;
+    let procedures = stored.into_iter().map(|(title, steps, pictures)| {
+        Arc::new(Procedure { title, steps, pictures: pictures.into_iter().map(Vec::from).collect() })
+    });
+    Ok(procedures.collect())
 }
 
 /// Why bytes aren't a usable pack.
@@ -50,20 +58,17 @@ pub enum PackError {
 impl Pack {
     /// The bytes of a pack file.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let body = postcard::to_allocvec(self).expect("plain data always fits in a Vec");
-        [SIGNATURE.as_slice(), &FORMAT_VERSION.to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body].concat()
+        SEAL.close(self)
     }
 
     /// Reads and checks the bytes of a pack file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, PackError> {
-        let rest = bytes.strip_prefix(SIGNATURE).ok_or(PackError::NotAPack)?;
-        let (version, rest) = rest.split_first_chunk().ok_or(PackError::Checksum)?;
-        let (checksum, body) = rest.split_first_chunk().ok_or(PackError::Checksum)?;
-        match u32::from_le_bytes(*version) {
-            FORMAT_VERSION if u32::from_le_bytes(*checksum) != crc32fast::hash(body) => Err(PackError::Checksum),
-            FORMAT_VERSION => postcard::from_bytes(body).ok().filter(Self::is_sound).ok_or(PackError::Contents),
-            other => Err(PackError::Version(other)),
-        }
+        SEAL.open(bytes, Self::is_sound).map_err(|broken| match broken {
+            Broken::Signature => PackError::NotAPack,
+            Broken::Version(version) => PackError::Version(version),
+            Broken::Checksum => PackError::Checksum,
+            Broken::Contents => PackError::Contents,
+        })
     }
 
     /// Twelve hex digits that name these contents in a job's record: the start of the file's SHA-256.

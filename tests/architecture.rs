@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 /// A module may use only those before it. The bracketed ones don't use one another.
 const ROWS: [&[&[&str]]; 8] = [
-    &[&["pool"], &["geometry"], &["image"], &["learn"]],
+    &[&["pool"], &["seal"], &["geometry"], &["image"], &["learn"]],
     &[&["sensor"]],
     &[&["slam", "detect", "discover", "cosegment", "calibrate"]],
     &[&["machine"], &["job"], &["pack"]],

@@ -1,8 +1,9 @@
-//! The bytes of a stored model or catalogue: an eight-byte signature, the format version and the body's CRC-32 as
-//! little-endian `u32`s, and a body in postcard's wire format.
+//! The bytes of a stored model or store of findings.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+use crate::seal::{Broken, Seal};
 
 /// Raised with any change to a stored type, or to what a descriptor's numbers mean.
 const FORMAT_VERSION: u32 = 1;
@@ -25,23 +26,19 @@ pub(super) trait Sealed: Serialize + DeserializeOwned {
     const SIGNATURE: &[u8; 8];
     /// What such a file is, and where it comes from.
     const KIND: &str;
+    const SEAL: Seal = Seal { signature: Self::SIGNATURE, version: FORMAT_VERSION };
 
     fn is_sound(&self) -> bool;
 
     fn seal(&self) -> Vec<u8> {
-        let body = postcard::to_allocvec(self).expect("plain data always fits in a Vec");
-        [Self::SIGNATURE.as_slice(), &FORMAT_VERSION.to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body]
-            .concat()
+        Self::SEAL.close(self)
     }
 
     fn unseal(bytes: &[u8]) -> Result<Self, StoredError> {
-        let rest = bytes.strip_prefix(Self::SIGNATURE).ok_or(StoredError::Kind(Self::KIND))?;
-        let (version, rest) = rest.split_first_chunk().ok_or(StoredError::Damaged)?;
-        let (checksum, body) = rest.split_first_chunk().ok_or(StoredError::Damaged)?;
-        match u32::from_le_bytes(*version) {
-            FORMAT_VERSION if u32::from_le_bytes(*checksum) != crc32fast::hash(body) => Err(StoredError::Damaged),
-            FORMAT_VERSION => postcard::from_bytes(body).ok().filter(Self::is_sound).ok_or(StoredError::Damaged),
-            other => Err(StoredError::Version(other)),
-        }
+        Self::SEAL.open(bytes, Self::is_sound).map_err(|broken| match broken {
+            Broken::Signature => StoredError::Kind(Self::KIND),
+            Broken::Version(version) => StoredError::Version(version),
+            Broken::Checksum | Broken::Contents => StoredError::Damaged,
+        })
     }
 }
