@@ -44,7 +44,7 @@ pub(super) fn check_length(path: &Path, length: u64, max_bytes: u64) -> Result<(
 }
 
 /// A text file, with `\n` for every line end.
-pub(super) fn read_text(path: &Path, max_bytes: u64) -> Result<String, Error> {
+pub(crate) fn read_text(path: &Path, max_bytes: u64) -> Result<String, Error> {
     Ok(decode_text(path, &read_bytes(path, max_bytes)?)?.replace("\r\n", "\n").replace('\r', "\n"))
 }
 

@@ -27,6 +27,7 @@ mod results;
 mod small_jpeg;
 mod stills;
 mod table;
+mod toml_file;
 mod work_folder;
 mod yaml;
 
@@ -35,6 +36,7 @@ pub use calibration::{read_calibration, write_calibration};
 pub use cosegmentation::{ClassSummary, CosegmentationWriter};
 pub use discoveries::DiscoveryWriter;
 pub use error::Error;
+pub(crate) use file::read_text;
 pub use file::{AtomicFile, read_bytes, write_atomically};
 pub use findings::{group_name, read_discovery_model, read_findings, update_findings};
 pub use frame_index::FrameIndex;
@@ -46,6 +48,7 @@ pub use layout::{
     BoardSide, LayoutColumns, LayoutOptions, LayoutPreview, LayoutUnit, MAX_LAYOUT_BYTES, parse_layout, preview_layout,
     read_layout, write_layout,
 };
+pub(crate) use name::one_line;
 pub use open::{is_recording, open_recording, open_uncalibrated};
 pub use picture::{list_photos, read_colour, read_depth, write_colour};
 pub use preview::{PreviewWriter, annotate};
@@ -55,4 +58,5 @@ pub use report::{Report, ReportFormat, concerns};
 pub use results::{DetectionWriter, OverlayWriter, TrajectoryWriter, read_overlays};
 pub use small_jpeg::small_jpeg;
 pub use stills::Stills;
+pub(crate) use toml_file::parse_toml;
 pub use work_folder::{Draft, Drawing, Finding, Project, Purpose, Take, Taught, WorkFolder};

@@ -7,8 +7,9 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::error::quoted;
-use super::file::{MEGABYTE, read_text};
-use super::name::clean_name;
+use super::file::{MEGABYTE, check_length, read_text};
+use super::name::{clean_name, one_line};
+use super::toml_file::{line_at, parse_toml};
 use super::{Error, read_colour, small_jpeg};
 use crate::image::ColourImage;
 use crate::job::{Procedure, Reading, Step};
@@ -16,7 +17,7 @@ use crate::machine::Model;
 
 const VERSION: u32 = 1;
 /// Room for the most steps, each with the longest text.
-const MAX_PROCEDURE_BYTES: u64 = 2 * MEGABYTE;
+const MAX_PROCEDURE_BYTES: u64 = MEGABYTE;
 /// As much as a headset's display shows.
 const PICTURE_SIDE_PX: usize = 1280;
 const PICTURE_QUALITY: u8 = 80;
@@ -52,11 +53,8 @@ pub fn read_procedure(path: &Path, model: &Model) -> Result<Procedure, Error> {
 
 /// [`read_procedure`], given the `text` of the file at `path`.
 pub fn parse_procedure(text: &str, path: &Path, model: &Model) -> Result<Procedure, Error> {
-    let line_at = |offset: usize| text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
-    let file: ProcedureFile = toml::from_str(text).map_err(|cause| {
-        let problem = cause.message().replace(char::is_control, " ");
-        Error::on_line(path, line_at(cause.span().map_or(0, |span| span.start)), problem)
-    })?;
+    check_length(path, text.len() as u64, MAX_PROCEDURE_BYTES)?;
+    let file: ProcedureFile = parse_toml(path, text)?;
     if let Some(version) = file.version.filter(|&version| version != VERSION) {
         return Err(Error::new(path, format_args!("has version {version}, not {VERSION}; upgrade partsight")));
     }
@@ -64,7 +62,7 @@ pub fn parse_procedure(text: &str, path: &Path, model: &Model) -> Result<Procedu
     let steps = file.step.into_iter().zip(1..).map(|(entry, number)| {
         let start = entry.span().start;
         let step = reader.read(entry.into_inner());
-        step.map_err(|problem| Error::on_line(path, line_at(start), format_args!("step {number}: {problem}")))
+        step.map_err(|problem| Error::on_line(path, line_at(text, start), format_args!("step {number}: {problem}")))
     });
     let steps = steps.collect::<Result<_, _>>()?;
     let procedure = Procedure { title: one_line(&file.title), steps, pictures: reader.pictures };
@@ -101,7 +99,7 @@ impl<'a> StepReader<'a> {
             parts,
             warning: entry.warning.as_deref().map(one_line).filter(|warning| !warning.is_empty()),
             picture: entry.picture.map(|name| self.picture(name)).transpose()?,
-            reading: entry.reading,
+            reading: entry.reading.map(|it| Reading { name: one_line(&it.name), unit: one_line(&it.unit), ..it }),
             isolation: entry.isolation,
             removes,
             refits,
@@ -131,9 +129,4 @@ impl<'a> StepReader<'a> {
         self.picture_numbers.insert(name, self.pictures.len() - 1);
         Ok(self.pictures.len() - 1)
     }
-}
-
-/// The display breaks lines where it needs to, not where the editor did.
-fn one_line(text: &str) -> String {
-    Vec::from_iter(text.split_whitespace()).join(" ")
 }

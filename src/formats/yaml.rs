@@ -13,7 +13,7 @@ use super::error::quoted;
 use super::file::{MEGABYTE, check_length, read_text};
 
 /// OpenCV's sample program can add every detected corner of every view.
-const MAX_BYTES: u64 = 4 * MEGABYTE;
+const MAX_BYTES: u64 = MEGABYTE;
 /// Twice the nesting of a ROS parameter file.
 const MAX_DEPTH: usize = 12;
 /// Several times the longest real name, with those of its parents.
@@ -93,7 +93,8 @@ impl<'a> Settings<'a> {
             (event @ (Event::Scalar(..) | Event::Alias(_) | Event::SequenceEnd | Event::MappingEnd), _) => {
                 match event {
                     Event::Scalar(text, ..) => self.by_name.entry(full_name(open)).or_default().values.push(text),
-                    Event::Alias(_) => {}
+                    // Left out, it would pass for an empty list.
+                    Event::Alias(_) => self.by_name.entry(full_name(open)).or_default().values.push("*alias".into()),
                     _ => drop(open.pop()),
                 }
                 if let Some(Open::Map(key)) = open.last_mut() {

@@ -70,8 +70,7 @@ impl Board {
             let names = BUILT_IN.map(|(name, _)| name).join(", ");
             return Err(Error::new(choice, format_args!("is neither a profile's file nor one of {names}")));
         }
-        let bytes = formats::read_bytes(choice, MAX_PROFILE_BYTES)?;
-        Self::parse(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|problem| Error::new(choice, problem))
+        Self::parse(choice, &formats::read_text(choice, MAX_PROFILE_BYTES)?)
     }
 
     /// `names` is as the device tree has it: each name ends in a zero byte.
@@ -82,23 +81,28 @@ impl Board {
     }
 
     fn built_in(text: &str) -> Self {
-        Self::parse(text).expect("a test parses every built-in profile")
+        Self::parse(Path::new(""), text).expect("a test parses every built-in profile")
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
-        let board: Self = toml::from_str(text).map_err(|error| error.to_string())?;
-        if board.version != VERSION {
-            return Err(format!("has version {}, and this partsight reads {VERSION}; update it", board.version));
+    fn parse(path: &Path, text: &str) -> Result<Self, Error> {
+        let board: Self = formats::parse_toml(path, text)?;
+        board.check().map_err(|problem| Error::new(path, problem))?;
+        Ok(Self { name: formats::one_line(&board.name), ..board })
+    }
+
+    fn check(&self) -> Result<(), String> {
+        if self.version != VERSION {
+            return Err(format!("has version {}, and this partsight reads {VERSION}; update it", self.version));
         }
-        if !(30.0..=120.0).contains(&board.hot_c) {
+        if !(30.0..=120.0).contains(&self.hot_c) {
             return Err("`hot_c` must be from 30 to 120, in degrees Celsius".into());
         }
-        let roles = [("loop", &board.frame_loop), ("capture", &board.capture), ("background", &board.background)];
+        let roles = [("loop", &self.frame_loop), ("capture", &self.capture), ("background", &self.background)];
         for (name, role) in roles {
             let others = roles.iter().filter(|(other, _)| *other != name).map(|(_, role)| *role);
             role.check(name == "loop", others).map_err(|problem| format!("[{name}]: {problem}"))?;
         }
-        Ok(board)
+        Ok(())
     }
 }
 
@@ -146,6 +150,7 @@ mod tests {
         for (good, bad, cause) in [
             ("version = 1", "version = 2", "version 2"),
             ("hot_c = 75", "hot_c = 167", "Celsius"),
+            ("hot_c = 75", "hot_c = nan", "Celsius"),
             ("hot_c", "hot", "line 6"),
             ("cores = [3]", "cores = [2]", "[loop]: `fifo` needs a core to itself"),
             ("cores = [3]", "cores = []", "[loop]: `fifo` needs a core to itself"),
@@ -154,7 +159,7 @@ mod tests {
             ("nice = 5", "nice = 20", "[background]: `nice`"),
             ("nice = 0", "fifo = 5", "[capture]: only the loop"),
         ] {
-            let problem = Board::parse(&BUILT_IN[0].1.replace(good, bad)).unwrap_err();
+            let problem = Board::parse(Path::new("a.toml"), &BUILT_IN[0].1.replace(good, bad)).unwrap_err().to_string();
             assert!(problem.contains(cause), "{problem}");
         }
     }

@@ -28,16 +28,22 @@ pub struct LabelledImage {
 }
 
 impl LabelledImage {
-    /// Whether this is the image at `path`. Labelling tools move and convert images, so only the
-    /// names between the last folder and the extension are compared.
+    /// Whether this is the image at `path`. Labelling tools move, convert and rename images, so only their
+    /// [stems](Self::stem) are compared, with or without what Label Studio and Roboflow add.
     pub fn is_for(&self, path: &str) -> bool {
-        fn stem(path: &str) -> &str {
-            let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-            name.rsplit_once('.')
-                .filter(|(_, extension)| extension.starts_with(char::is_alphabetic))
-                .map_or(name, |(stem, _)| stem)
-        }
-        stem(&self.name) == stem(path)
+        let (own, other) = (self.stem(), stem(path));
+        let is_hex = |digits: &str| digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let from_label_studio = own.split_once('-').filter(|(start, _)| start.len() == 8 && is_hex(start));
+        // `1000.5.jpg` becomes `1000-5_jpg.rf.HASH.jpg`.
+        let from_roboflow = own.split_once(".rf.").and_then(|(name, _)| name.rsplit_once('_'));
+        own == other
+            || from_label_studio.is_some_and(|(_, name)| name == other)
+            || from_roboflow.is_some_and(|(name, _)| name.split(['.', '_', '-']).eq(other.split(['.', '_', '-'])))
+    }
+
+    /// The name between the last folder and the extension.
+    pub fn stem(&self) -> &str {
+        stem(&self.name)
     }
 
     pub(super) fn check_size(&self, image: &ColourImage) -> Result<(), TeachError> {
@@ -49,6 +55,13 @@ impl LabelledImage {
             _ => Ok(()),
         }
     }
+}
+
+fn stem(path: &str) -> &str {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+    name.rsplit_once('.')
+        .filter(|(_, extension)| extension.starts_with(char::is_alphabetic))
+        .map_or(name, |(stem, _)| stem)
 }
 
 /// The classes that have a box, sorted. Those that differ only in letter case are one.

@@ -3,10 +3,13 @@
 mod cad;
 mod calibration;
 mod files;
+mod limits;
 mod mcap;
 mod pictures;
 mod recordings;
 mod results;
+mod ros;
+mod samples;
 mod tables;
 mod yolo;
 

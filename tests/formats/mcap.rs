@@ -29,7 +29,7 @@ fn a_recording_replays_repeats_and_is_never_replaced() {
 
 #[test]
 fn the_stored_sample_replays() {
-    assert_same_frames(&replay(&in_repository("tests/data/recording.mcap")).unwrap(), &frames(1));
+    assert_same_frames(&replay(&in_repository("tests/data/v1/recording.mcap")).unwrap(), &frames(1));
 }
 
 /// `tests/interop` holds the sample against ROS's own message definitions.
@@ -37,7 +37,7 @@ fn the_stored_sample_replays() {
 fn messages_and_schemas_are_those_of_the_stored_sample() {
     let (scratch, frames) = (Scratch::new(), frames(1));
     record(&scratch.path("a.mcap"), &frames, u64::MAX).finish().unwrap();
-    let [written, sample] = [scratch.path("a.mcap"), in_repository("tests/data/recording.mcap")].map(|path| {
+    let [written, sample] = [scratch.path("a.mcap"), in_repository("tests/data/v1/recording.mcap")].map(|path| {
         let bytes = fs::read(path).unwrap();
         let messages = mcap::MessageStream::new(&bytes).unwrap().map(Result::unwrap);
         // A picture's bytes are its encoder's to choose.

@@ -112,6 +112,14 @@ fn lists_read_the_same_from_a_spreadsheet() {
         log.lines().map(reversed).collect()
     });
     assert!(replay(&folder).unwrap() == clean);
+    edit(&scratch, "rgb.txt", |list| {
+        list.lines()
+            .map(|line| Vec::from_iter(line.rsplit('\t')).join(";").replace("0.0", "0,0") + ";checked\n")
+            .collect()
+    });
+    edit(&scratch, "rgb.txt", |list| list.replace("\\1700000000,", "\\1700000000."));
+    edit(&scratch, "depth.txt", |list| list.replace(".png", ".png checked"));
+    assert!(replay(&folder).unwrap() == clean);
 }
 
 #[test]
@@ -129,6 +137,9 @@ fn each_fault_is_named() {
     assert_refused(replacing("rgb.txt", "0.080000 ", "0.030000 "), &["rgb.txt: line 4", "run backwards"]);
     assert_refused(replacing("rgb.txt", "0.080000 ", "0.040000 "), &["rgb.txt: line 4", "repeated"]);
     assert_refused(replacing("rgb.txt", "0.000000 ", "0000000000 "), &["line 2", "in seconds"]);
+    assert_refused(replacing("rgb.txt", "1700000000.000000 ", "nan "), &["rgb.txt: line 2", "`nan`"]);
+    assert_refused(replacing("rgb.txt", "1700000000.000000 ", "n/a "), &["rgb.txt: line 2", "`n/a`"]);
+    assert_refused(replacing("imu.csv", "-9.81", "1e300"), &["imu.csv: line 2", "no IMU gives"]);
     assert_refused(replacing("imu.csv", "-9.81", "NaN"), &["imu.csv: line 2", "`NaN`"]);
     assert_refused(replacing("imu.csv", "1700000000000000000", "1.7E+18"), &["line 3", "nanoseconds"]);
     assert_refused(replacing("imu.csv", "[rad s^-1]", "[deg/s]"), &["imu.csv: line 1", "rad/s"]);

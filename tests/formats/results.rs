@@ -27,7 +27,7 @@ fn preview(path: &Path, frame_count: usize) -> Result<(), Error> {
 
 #[test]
 fn overlays_are_written_as_the_stored_sample_and_read_back() {
-    let (scratch, sample) = (Scratch::new(), in_repository("tests/data/overlays.jsonl"));
+    let (scratch, sample) = (Scratch::new(), in_repository("tests/data/v1/overlays.jsonl"));
     let mut writer = OverlayWriter::create(&scratch.path("a.jsonl")).unwrap();
     overlays().iter().for_each(|overlay| writer.write(overlay).unwrap());
     writer.finish().unwrap();

@@ -1,4 +1,4 @@
-use partsight::formats::{Error, read_labels, read_layout, write_labels, write_layout};
+use partsight::formats::{Error, labels_as_coco, read_labels, read_layout, write_labels, write_layout};
 use partsight::geometry::Point;
 use partsight::machine::{Layout, LayoutPart};
 use partsight::teach::LabelledImage;
@@ -124,6 +124,22 @@ fn a_part_may_be_text_a_number_empty_or_absent() {
     let scratch = Scratch::new();
     write_labels(&scratch.path("a.json"), &images).unwrap();
     assert_eq!(read_labels(&scratch.path("a.json")).unwrap(), images);
+}
+
+#[test]
+fn written_labels_have_the_fields_that_cvat_insists_on() {
+    let coco: Value = serde_json::from_slice(&labels_as_coco(&labels(&[json!({})]).unwrap())).unwrap();
+    assert!(
+        coco["annotations"][0]["segmentation"].is_array() && coco["licenses"].is_array() && coco["info"].is_object()
+    );
+}
+
+#[test]
+fn an_image_is_known_under_the_name_that_a_labelling_tool_gave_it() {
+    let is_for =
+        |name: &str| LabelledImage { name: name.into(), size_px: None, labels: Vec::new() }.is_for("rgb/10.25.png");
+    assert!(["images/10.25.jpg", "upload/3f2a9c01-10.25.png", "10-25_png.rf.0123abcd.jpg"].into_iter().all(is_for));
+    assert!(!["110.25.png", "cabinet1-10.25.png", "102-5_png.rf.0123abcd.jpg"].into_iter().any(is_for));
 }
 
 #[test]

@@ -20,7 +20,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 import bags
 
 BINARY = sys.argv.pop(1)
-SAMPLE = Path(__file__).parent.parent / "data" / "recording.mcap"
+SAMPLE = Path(__file__).parent.parent / "data" / "v1" / "recording.mcap"
 ROS = get_typestore(Stores.ROS2_JAZZY)
 DEPTH_PREAMBLE_BYTES = 12
 

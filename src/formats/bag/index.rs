@@ -5,7 +5,6 @@
 
 use std::path::Path;
 
-use super::message::Topic;
 use super::replay::frame_name;
 use super::stream::Stream;
 use super::survey::plan;
@@ -29,8 +28,9 @@ struct Images {
 impl BagIndex {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let plan = plan(path)?;
-        let (camera, list) = (plan.camera?, |topic| Images::list(path, topic, plan.uses_log_time));
-        let (colour, depth) = rayon::join(|| list(plan.colour), || plan.depth.map(list).transpose());
+        let (camera, stream) = (plan.camera?, |topic| Stream::open(path, topic, plan.uses_log_time));
+        let (colour, depth) = (stream(plan.colour)?, plan.depth.map(stream).transpose()?.map(Stream::optional));
+        let (colour, depth) = rayon::join(|| Images::list(colour), || depth.map(Images::list).transpose());
         Ok(Self { camera, colour: colour?, depth: depth? })
     }
 
@@ -59,8 +59,8 @@ impl BagIndex {
 }
 
 impl Images {
-    fn list(path: &Path, topic: Topic, uses_log_time: bool) -> Result<Self, Error> {
-        let (mut stream, mut stamps, mut places) = (Stream::open(path, topic, uses_log_time)?, Vec::new(), Vec::new());
+    fn list(mut stream: Stream) -> Result<Self, Error> {
+        let (mut stamps, mut places) = (Vec::new(), Vec::new());
         while let Some(stamp) = stream.next_stamp {
             stamps.push(stamp);
             places.push(stream.next.place);

@@ -8,8 +8,12 @@ use serde::Deserialize;
 
 use super::wire::{Fields, NANOS_PER_S};
 use crate::formats::calibration::CameraInfo;
+use crate::formats::json::AtMost;
 use crate::geometry::{Rotation, Vector};
-use crate::sensor::Stamp;
+use crate::sensor::{Camera, Stamp};
+
+/// More frames than a factory of robots has.
+pub(super) const MAX_MOUNTS: usize = 10_000;
 
 /// What a channel carries.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,13 +43,16 @@ pub(super) struct Message<'a> {
 
 pub(super) enum Body<'a> {
     Picture(Picture<'a>),
-    /// With the matrix of the rectified image.
-    Calibration(CameraInfo, [f64; 9]),
-    Imu {
-        turn_rate_rad_s: Vector,
-        specific_force_m_s2: Vector,
-    },
+    Calibration(Calibration),
+    Imu { turn_rate_rad_s: Vector, specific_force_m_s2: Vector },
     Mounts(Vec<Mount>),
+}
+
+pub(super) struct Calibration {
+    raw: CameraInfo,
+    rectified_matrix: [f64; 9],
+    /// Binning across and down, then the x, y, height and width of the region of interest. Zeros stand for none.
+    window: [usize; 6],
 }
 
 pub(super) struct Picture<'a> {
@@ -69,6 +76,32 @@ pub(super) struct Mount {
     pub parent: String,
     pub child: String,
     pub parent_from_child: Rotation,
+}
+
+impl Calibration {
+    fn new(raw: CameraInfo, projection: [f64; 12], window: [usize; 6]) -> Self {
+        Self { raw, rectified_matrix: std::array::from_fn(|index| projection[index + index / 3]), window }
+    }
+
+    /// The camera that took an image of `size_px`.
+    pub fn camera(&self, is_rectified: bool, size_px: Option<[usize; 2]>) -> Result<Camera, String> {
+        let mut info = self.raw.clone();
+        if is_rectified {
+            (info.model, info.coefficients, info.matrix) = ("none".into(), Vec::new(), self.rectified_matrix);
+        }
+        // Some drivers report their binning, but have applied it to the numbers already.
+        if size_px != Some([info.width, info.height]) {
+            let [across, down, x, y, height, width] = self.window;
+            let shrink = |side: &mut usize, row: &mut [f64], binning: usize, offset: usize, length: usize| {
+                *side = if length == 0 { *side } else { length } / binning.max(1);
+                row[2] -= offset as f64;
+                row.iter_mut().for_each(|entry| *entry /= binning.max(1) as f64);
+            };
+            shrink(&mut info.width, &mut info.matrix[..3], across, x, width);
+            shrink(&mut info.height, &mut info.matrix[3..6], down, y, height);
+        }
+        info.camera()
+    }
 }
 
 impl Topic {
@@ -112,7 +145,12 @@ fn parse_ros(kind: Kind, mut fields: Fields) -> Option<Message> {
             let (height, width, model) = (fields.count()?, fields.count()?, fields.text()?);
             let coefficients = (0..fields.count()?).map(|_| fields.float()).collect::<Option<_>>()?;
             let (matrix, _rectification, projection) = (fields.floats()?, fields.floats::<9>()?, fields.floats()?);
-            calibration(CameraInfo { width, height, model, coefficients, matrix }, projection)
+            let window = std::array::from_fn(|_| fields.count().unwrap_or(0));
+            Body::Calibration(Calibration::new(
+                CameraInfo { width, height, model, coefficients, matrix },
+                projection,
+                window,
+            ))
         }
         Kind::Imu => {
             let _orientation_with_covariance = fields.floats::<13>()?;
@@ -120,7 +158,7 @@ fn parse_ros(kind: Kind, mut fields: Fields) -> Option<Message> {
             Body::Imu { turn_rate_rad_s: turn_rate.into(), specific_force_m_s2: force.into() }
         }
         Kind::StaticTransforms => {
-            Body::Mounts((0..fields.count()?).map(|_| parse_mount(&mut fields)).collect::<Option<_>>()?)
+            Body::Mounts((0..fields.count()?.min(MAX_MOUNTS)).map(|_| parse_mount(&mut fields)).collect::<Option<_>>()?)
         }
     };
     Some(Message { stamp, frame, body })
@@ -128,11 +166,8 @@ fn parse_ros(kind: Kind, mut fields: Fields) -> Option<Message> {
 
 fn parse_mount(fields: &mut Fields) -> Option<Mount> {
     let ((_, parent), child, [_, _, _, i, j, k, w]) = (fields.header()?, fields.text()?, fields.floats()?);
-    Some(Mount { parent, child, parent_from_child: Rotation::try_new(Quaternion::new(w, i, j, k), 0.5)? })
-}
-
-fn calibration(info: CameraInfo, projection: [f64; 12]) -> Body<'static> {
-    Body::Calibration(info, std::array::from_fn(|index| projection[index + index / 3]))
+    let turn = Some(Quaternion::new(w, i, j, k)).filter(|turn| turn.norm().is_finite())?;
+    Some(Mount { parent, child, parent_from_child: Rotation::try_new(turn, 0.5)? })
 }
 
 /// The fields of Foxglove's `RawImage`, `CompressedImage` and `CameraCalibration`.
@@ -149,7 +184,7 @@ struct Foxglove {
     data: String,
     distortion_model: String,
     #[serde(rename = "D")]
-    coefficients: Vec<f64>,
+    coefficients: AtMost<f64, 100>,
     #[serde(rename = "K")]
     matrix: [f64; 9],
     #[serde(rename = "P")]
@@ -165,9 +200,10 @@ struct FoxgloveTime {
 
 fn parse_json(kind: Kind, bytes: &[u8]) -> Option<Message<'static>> {
     let json: Foxglove = serde_json::from_slice(bytes).ok()?;
-    let Foxglove { width, height, step, coefficients, matrix, .. } = json;
+    let Foxglove { width, height, step, coefficients: AtMost(coefficients), matrix, .. } = json;
     let body = if kind == Kind::Calibration {
-        calibration(CameraInfo { width, height, model: json.distortion_model, coefficients, matrix }, json.projection)
+        let raw = CameraInfo { width, height, model: json.distortion_model, coefficients, matrix };
+        Body::Calibration(Calibration::new(raw, json.projection, [0; 6]))
     } else {
         let rows = (kind == Kind::RawImage).then_some(Rows { width, height, step, is_big_endian: false });
         let data = base64::engine::general_purpose::STANDARD.decode(json.data).ok()?.into();

@@ -2,7 +2,7 @@
 
 use super::message::{Picture, Rows};
 use crate::formats::error::quoted;
-use crate::formats::picture::{decode_colour, decode_depth, reshape};
+use crate::formats::picture::{decode_colour, decode_depth, reshape, stated_size};
 use crate::image::{ColourImage, DepthImage, Image};
 
 /// ROS's 16-bit depth is in millimetres.
@@ -15,6 +15,11 @@ impl Picture<'_> {
     pub fn is_depth(&self, topic: &str) -> bool {
         let starts = ["16UC1", "32FC1"].iter().any(|depth| self.encoding.starts_with(depth));
         starts || (topic.contains("depth") && (self.encoding.starts_with("mono16") || self.encoding == "png"))
+    }
+
+    /// `None` if it is compressed in another way than JPEG or PNG.
+    pub fn size_px(&self) -> Option<[usize; 2]> {
+        self.rows.map(|rows| [rows.width, rows.height]).or_else(|| stated_size(&self.data))
     }
 
     pub fn read_colour(&self, colour: &mut ColourImage) -> Result<(), String> {

@@ -1,23 +1,27 @@
 //! One pass through an MCAP file's messages, a chunk at a time, up to its end or to where it was cut off.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use mcap::MAGIC;
 use mcap::records::{Record, op};
 use mcap::sans_io::linear_reader::{LinearReadEvent, LinearReader, LinearReaderOptions};
-use mcap::sans_io::summary_reader::{SummaryReadEvent, SummaryReader, SummaryReaderOptions};
-use mcap::{MAGIC, McapResult, Summary};
 
 use super::message::Topic;
+use super::wire::Fields;
 use crate::formats::Error;
 use crate::sensor::Stamp;
 
 /// Of a chunk, or of a message outside one: two raw 4K images, and many times what ROS puts in a chunk.
 const MAX_RECORD_BYTES: usize = 64_000_000;
+/// Twice the longest name of a topic that ROS 2 allows.
+const MAX_NAME_BYTES: usize = 512;
+/// From the footer's `summary_start` to the end of the file.
+const FOOTER_BYTES: u64 = 28;
 
 /// A message that hasn't been parsed.
 #[derive(Default)]
@@ -37,6 +41,8 @@ pub(super) struct Records {
     /// The channels announced so far that can be parsed.
     pub topics: HashMap<u16, Topic>,
     schema_names: HashMap<u16, String>,
+    /// Each channel's number of messages, once the summary has been read.
+    counts: BTreeMap<u16, u64>,
     file: File,
     position: u64,
     /// The bytes of the chunk, or other record of the file, that the reader was last fed from.
@@ -63,6 +69,7 @@ impl Records {
             is_complete,
             topics,
             schema_names,
+            counts: BTreeMap::new(),
             file,
             position: 0,
             record: 0..0,
@@ -89,19 +96,26 @@ impl Records {
                 }
                 // A power cut can leave zeros where the last data should be.
                 Ok(LinearReadEvent::Record { opcode: op::DATA_END | 0, .. }) => break,
-                Ok(LinearReadEvent::Record { opcode: opcode @ (op::SCHEMA | op::CHANNEL | op::MESSAGE), data }) => {
-                    mcap::parse_record(opcode, data)
+                Ok(LinearReadEvent::Record { opcode: op::MESSAGE, data }) => {
+                    mcap::parse_record(op::MESSAGE, data).map_err(|cause| cause.to_string())
                 }
-                Ok(LinearReadEvent::Record { .. }) => continue,
-                Err(cause) => Err(cause),
+                // The library would set aside as much memory as a damaged length in one of these asks for.
+                Ok(LinearReadEvent::Record { opcode, data }) => {
+                    let mut fields = Fields::ros1(data);
+                    let noted = match opcode {
+                        op::SCHEMA => schema(&mut fields).map(|schema| self.schema_names.extend([schema])),
+                        op::CHANNEL => channel(&mut fields, &self.schema_names).map(|topic| self.topics.extend(topic)),
+                        op::STATISTICS => message_counts(&mut fields).map(|counts| self.counts = counts),
+                        _ => Some(()),
+                    };
+                    if noted.is_some() {
+                        continue;
+                    }
+                    Err("a name or a list is longer than it can be".into())
+                }
+                Err(cause) => Err(cause.to_string()),
             };
             match record {
-                Ok(Record::Schema { header, .. }) => drop(self.schema_names.insert(header.id, header.name)),
-                Ok(Record::Channel(channel)) => {
-                    let schema = self.schema_names.get(&channel.schema_id).map_or("", String::as_str);
-                    let topic = Topic::new(channel.id, &channel.topic, schema, &channel.message_encoding);
-                    self.topics.extend(topic.map(|topic| (channel.id, topic)));
-                }
                 Ok(Record::Message { header, data }) if self.topics.get(&header.channel_id).is_some_and(&wanted) => {
                     (logged.channel, logged.log_time) = (header.channel_id, Stamp { nanos: header.log_time as i64 });
                     logged.place = self.record.start;
@@ -120,6 +134,18 @@ impl Records {
         Ok(false)
     }
 
+    /// How many messages each usable channel has, if the summary at the end of a complete file says.
+    pub fn into_message_counts(mut self) -> Option<BTreeMap<u16, u64>> {
+        let (length, mut summary_start) = (self.file.metadata().ok()?.len(), [0; size_of::<u64>()]);
+        self.file.read_exact_at(&mut summary_start, length.checked_sub(FOOTER_BYTES)?).ok()?;
+        self.seek(
+            Some(u64::from_le_bytes(summary_start)).filter(|start| self.is_complete && (1..length).contains(start))?,
+        );
+        self.next(|_| false, &mut Logged::default()).ok()?;
+        self.counts.retain(|channel, count| *count > 0 && self.topics.contains_key(channel));
+        Some(self.counts)
+    }
+
     fn feed(&mut self, length: usize) -> Result<(), Error> {
         let Some(reader) = &mut self.reader else { return Ok(()) };
         if self.position >= self.record.end {
@@ -136,19 +162,25 @@ impl Records {
     }
 }
 
-/// The list of channels and counts at the end of a complete file, which is optional.
-pub(super) fn read_summary(path: &Path) -> McapResult<Option<Summary>> {
-    let mut file = File::open(path)?;
-    let options = SummaryReaderOptions::default().with_file_size(file.metadata()?.len());
-    let mut reader = SummaryReader::new_with_options(options.with_record_length_limit(MAX_RECORD_BYTES));
-    while let Some(event) = reader.next_event() {
-        match event? {
-            SummaryReadEvent::ReadRequest(length) => {
-                let read = file.read(reader.insert(length))?;
-                reader.notify_read(read);
-            }
-            SummaryReadEvent::SeekRequest(place) => reader.notify_seeked(file.seek(place)?),
-        }
-    }
-    Ok(reader.finish())
+// MCAP packs its own fields as ROS 1 does.
+
+fn name(fields: &mut Fields) -> Option<String> {
+    fields.bytes().filter(|name| name.len() <= MAX_NAME_BYTES).map(|name| String::from_utf8_lossy(name).into())
+}
+
+fn schema(fields: &mut Fields) -> Option<(u16, String)> {
+    Some((u16::from_le_bytes(fields.number()?), name(fields)?))
+}
+
+/// The inner `None` is for a channel that a replay has no use for.
+fn channel(fields: &mut Fields, schema_names: &HashMap<u16, String>) -> Option<Option<(u16, Topic)>> {
+    let (id, schema) = (u16::from_le_bytes(fields.number()?), u16::from_le_bytes(fields.number()?));
+    let (topic, encoding) = (name(fields)?, name(fields)?);
+    Some(Topic::new(id, &topic, schema_names.get(&schema).map_or("", String::as_str), &encoding).map(|it| (id, it)))
+}
+
+fn message_counts(fields: &mut Fields) -> Option<BTreeMap<u16, u64>> {
+    let _totals_and_times = fields.number::<42>()?;
+    let entry = |&[low, high, count @ ..]: &[u8; 10]| (u16::from_le_bytes([low, high]), u64::from_le_bytes(count));
+    Some(fields.bytes()?.as_chunks().0.iter().take(1 << u16::BITS).map(entry).collect())
 }

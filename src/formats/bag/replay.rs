@@ -9,10 +9,10 @@ use super::message::Body;
 use super::stream::Stream;
 use super::survey::plan;
 use crate::formats::Error;
-use crate::formats::recording::{MAX_DEPTH_OFFSET_NANOS, stand_in_camera};
+use crate::formats::recording::{MAX_DEPTH_OFFSET_NANOS, add_imu_sample, imu_sample, stand_in_camera};
 use crate::geometry::Rotation;
 use crate::image::ColourImage;
-use crate::sensor::{Camera, Frame, ImuSample, Source, SourceError, Stamp};
+use crate::sensor::{Camera, Frame, Source, SourceError, Stamp};
 
 pub(in crate::formats) struct Replay {
     camera: Camera,
@@ -35,8 +35,8 @@ impl Replay {
         Ok(Self {
             camera,
             colour,
-            depth: plan.depth.map(stream).transpose()?,
-            imu: plan.imu.map(|(topic, turn)| stream(topic).map(|stream| (stream, turn))).transpose()?,
+            depth: plan.depth.map(stream).transpose()?.map(Stream::optional),
+            imu: plan.imu.map(|(topic, turn)| stream(topic).map(|stream| (stream.optional(), turn))).transpose()?,
             frame_count: plan.frame_count,
             frame_name: None,
         })
@@ -72,17 +72,8 @@ impl Replay {
         while let Some(stamp) = imu.next_stamp.filter(|&stamp| stamp <= frame.stamp) {
             imu.advance()?;
             let Body::Imu { turn_rate_rad_s, specific_force_m_s2 } = imu.body()? else { continue };
-            if !(turn_rate_rad_s + specific_force_m_s2).sum().is_finite() {
-                return Err(imu.error("a reading isn't a finite number; check the IMU's driver"));
-            }
-            if frame.imu.is_full() {
-                frame.imu.remove(0);
-            }
-            frame.imu.extend([ImuSample {
-                stamp,
-                turn_rate_rad_s: *camera_from_imu * turn_rate_rad_s,
-                specific_force_m_s2: *camera_from_imu * specific_force_m_s2,
-            }]);
+            let sample = imu_sample(stamp, camera_from_imu, turn_rate_rad_s, specific_force_m_s2);
+            add_imu_sample(frame, sample.map_err(|problem| imu.error(problem))?);
         }
         Ok(())
     }

@@ -15,6 +15,8 @@ pub(super) struct Stream {
     pub records: Records,
     pub topic: Topic,
     uses_log_time: bool,
+    /// How many messages were left out for a stamp that stepped back; `None` where that is an error.
+    steps_back: Option<usize>,
     /// `None` before the first message.
     pub stamp: Option<Stamp>,
     current: Logged,
@@ -26,9 +28,16 @@ pub(super) struct Stream {
 impl Stream {
     pub fn open(path: &Path, topic: Topic, uses_log_time: bool) -> Result<Self, Error> {
         let (records, current, next) = (Records::open(path)?, Logged::default(), Logged::default());
-        let mut stream = Self { records, topic, uses_log_time, stamp: None, current, next_stamp: None, next };
+        let mut stream =
+            Self { records, topic, uses_log_time, steps_back: None, stamp: None, current, next_stamp: None, next };
         stream.advance()?;
         Ok(stream)
+    }
+
+    /// For depth and the IMU, which a replay can do without for a moment. A camera's estimate of the host's clock
+    /// glitches now and then.
+    pub fn optional(self) -> Self {
+        Self { steps_back: Some(0), ..self }
     }
 
     pub fn advance(&mut self) -> Result<(), Error> {
@@ -41,7 +50,14 @@ impl Stream {
             let message = self.topic.parse(&self.next.bytes).map_err(|problem| self.error(problem))?;
             let stamp = if self.uses_log_time { self.next.log_time } else { message.stamp };
             if Some(stamp) < self.stamp {
-                return Err(self.error(format_args!("the stamps run backwards, to {stamp} s; cut the recording there")));
+                let backwards = format!("the stamps run backwards, to {stamp} s");
+                match self.steps_back {
+                    None => return Err(self.error(format_args!("{backwards}; cut the recording there"))),
+                    Some(0) => log::warn!("{}", self.error(format_args!("{backwards}; such messages are left out"))),
+                    Some(_) => {}
+                }
+                self.steps_back = self.steps_back.map(|count| count + 1);
+                continue;
             }
             // Drivers send an image again when no new one is ready, but may give a batch of IMU samples one stamp.
             if Some(stamp) > self.stamp || matches!(message.body, Body::Imu { .. }) {

@@ -4,12 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use super::message::{Body, Kind, Message, Mount, Topic};
-use super::records::{Logged, Records, read_summary};
+use super::message::{Body, Calibration, Kind, MAX_MOUNTS, Message, Mount, Topic};
+use super::records::{Logged, Records};
 use crate::formats::Error;
-use crate::formats::calibration::CameraInfo;
 use crate::formats::error::quoted;
-use crate::geometry::Rotation;
+use crate::geometry::{Rotation, Vector};
 use crate::sensor::{Camera, Stamp};
 
 /// By this many images every sensor has spoken, in a file that has no list of its channels.
@@ -38,7 +37,12 @@ struct Seen {
     /// Whether a later message had another stamp; `None` until there is one.
     has_clock: Option<bool>,
     is_depth: bool,
-    calibration: Option<(CameraInfo, [f64; 9])>,
+    /// Of a picture that can be decoded.
+    size_px: Option<[usize; 2]>,
+    calibration: Option<Calibration>,
+    /// Whether an IMU has given a turn rate that isn't zero.
+    has_rate: bool,
+    has_force: bool,
 }
 
 #[derive(Default)]
@@ -49,7 +53,7 @@ struct Survey {
 
 pub(super) fn plan(path: &Path) -> Result<Plan, Error> {
     let mut records = Records::open(path)?;
-    let counts = message_counts(path);
+    let counts = Records::open(path)?.into_message_counts().unwrap_or_default();
     let (mut survey, mut logged, mut images) = (Survey::default(), Logged::default(), 0);
     while records.next(|_| true, &mut logged)? {
         let topic = &records.topics[&logged.channel];
@@ -77,17 +81,6 @@ pub(super) fn plan(path: &Path) -> Result<Plan, Error> {
     })
 }
 
-/// How many messages each usable channel has, if the file says.
-fn message_counts(path: &Path) -> BTreeMap<u16, u64> {
-    let Some(summary) = read_summary(path).ok().flatten() else { return BTreeMap::new() };
-    let is_usable = |id: &u16| {
-        let channel = summary.channels.get(id)?;
-        Topic::new(*id, &channel.topic, &channel.schema.as_ref()?.name, &channel.message_encoding)
-    };
-    let counts = summary.stats.iter().flat_map(|stats| stats.channel_message_counts.clone());
-    counts.filter(|(id, count)| *count > 0 && is_usable(id).is_some()).collect()
-}
-
 /// ROS 1 may start a frame's name with a slash, which means nothing.
 fn frame_name(name: &str) -> String {
     name.trim_start_matches('/').into()
@@ -95,17 +88,32 @@ fn frame_name(name: &str) -> String {
 
 impl Survey {
     fn note(&mut self, topic: &Topic, Message { stamp, frame, body }: Message) {
-        let (mut is_depth, mut calibration) = (false, None);
-        match body {
-            Body::Picture(picture) => is_depth = picture.is_depth(&topic.name),
-            Body::Calibration(info, rectified) => calibration = Some((info, rectified)),
-            Body::Mounts(mounts) => self.mount_of.extend(mounts.into_iter().map(|it| (frame_name(&it.child), it))),
-            Body::Imu { .. } => {}
-        }
-        let first =
-            Seen { topic: topic.clone(), frame: frame_name(&frame), stamp, has_clock: None, is_depth, calibration };
         let again = |seen: &mut Seen| seen.has_clock = Some(seen.has_clock == Some(true) || seen.stamp != stamp);
-        self.seen.entry(topic.channel).and_modify(again).or_insert(first);
+        let seen = self.seen.entry(topic.channel).and_modify(again).or_insert_with(|| Seen {
+            topic: topic.clone(),
+            frame: frame_name(&frame),
+            stamp,
+            has_clock: None,
+            is_depth: false,
+            size_px: None,
+            calibration: None,
+            has_rate: false,
+            has_force: false,
+        });
+        match body {
+            Body::Picture(picture) if seen.has_clock.is_none() => {
+                (seen.is_depth, seen.size_px) = (picture.is_depth(&topic.name), picture.size_px());
+            }
+            Body::Calibration(calibration) => drop(seen.calibration.get_or_insert(calibration)),
+            Body::Mounts(mounts) if self.mount_of.len() < MAX_MOUNTS => {
+                self.mount_of.extend(mounts.into_iter().map(|it| (frame_name(&it.child), it)));
+            }
+            Body::Imu { turn_rate_rad_s, specific_force_m_s2 } => {
+                seen.has_rate |= turn_rate_rad_s != Vector::zeros();
+                seen.has_force |= specific_force_m_s2 != Vector::zeros();
+            }
+            Body::Picture(_) | Body::Mounts(_) => {}
+        }
     }
 
     fn of(&self, kind: Kind) -> impl Iterator<Item = &Seen> {
@@ -116,11 +124,12 @@ impl Survey {
         self.of(Kind::RawImage).chain(self.of(Kind::CompressedImage))
     }
 
-    /// A calibrated camera before others, one in colour before infrared, then by name, which puts left before right.
+    /// One that can be decoded, a calibrated one before others, colour before infrared, then by name, which puts left
+    /// before right.
     fn colour(&self) -> Option<&Seen> {
         self.pictures().filter(|seen| !seen.is_depth).min_by_key(|seen| {
             let is_colour = ["color", "colour", "rgb"].iter().any(|word| seen.topic.name.contains(word));
-            (self.calibration(seen).is_none(), !is_colour, &seen.topic.name)
+            (seen.size_px.is_none(), self.calibration(seen).is_none(), !is_colour, &seen.topic.name)
         })
     }
 
@@ -135,22 +144,23 @@ impl Survey {
     }
 
     fn camera(&self, colour: &Seen) -> Result<Camera, String> {
-        let Some(Seen { topic, calibration: Some((info, rectified)), .. }) = self.calibration(colour) else {
+        let Some(Seen { topic, calibration: Some(calibration), .. }) = self.calibration(colour) else {
             return Err(format!("{} has no calibration; record its camera_info topic too", quoted(&colour.topic.name)));
         };
-        let camera = if colour.topic.name.contains("image_rect") {
-            CameraInfo { model: "none".into(), coefficients: Vec::new(), matrix: *rectified, ..*info }.camera()
-        } else {
-            info.camera()
-        };
+        // realsense-ros says `image_rect_raw` of a D405's colour, which has its lens's distortion.
+        let is_rectified = colour.topic.name.contains("image_rect") && !colour.topic.name.contains("image_rect_raw");
+        let camera = calibration.camera(is_rectified, colour.size_px);
         camera.map_err(|problem| format!("on {}, {problem}", quoted(&topic.name)))
     }
 
     fn depth(&self, colour: &Seen, path: &Path) -> Option<Topic> {
-        let all = || self.pictures().filter(|seen| seen.is_depth);
+        // A stereo camera's other maps have the same encodings.
+        let is_other_map = |seen: &Seen| ["confidence", "disparity"].iter().any(|word| seen.topic.name.contains(word));
+        let all = || self.pictures().filter(|seen| seen.is_depth && !is_other_map(seen));
         // Recording every topic also catches depth that image_transport has ruined as JPEG, under `compressed`.
-        let registered =
-            all().filter(|it| it.frame == colour.frame).min_by_key(|it| it.topic.name.ends_with("/compressed"));
+        let registered = all().filter(|seen| seen.frame == colour.frame).min_by_key(|seen| {
+            (!seen.topic.name.contains("depth"), seen.topic.name.ends_with("/compressed"), &seen.topic.name)
+        });
         if let (None, Some(other)) = (registered, all().next()) {
             let (path, name) = (path.display(), quoted(&other.topic.name));
             log::warn!("{path}: {name} isn't registered to the colour image and is left out; record aligned depth");
@@ -160,17 +170,22 @@ impl Survey {
 
     fn imu(&self, colour: &Seen, path: &Path) -> Option<(Topic, Rotation)> {
         let (root, root_from_camera) = self.root_from(&colour.frame);
-        let mounted = self.of(Kind::Imu).find_map(|seen| {
-            let (imu_root, root_from_imu) = self.root_from(&seen.frame);
-            (imu_root == root).then(|| (seen.topic.clone(), root_from_camera.inverse() * root_from_imu))
-        });
-        if let (None, Some(other)) = (&mounted, self.of(Kind::Imu).next()) {
-            let (path, name) = (path.display(), quoted(&other.topic.name));
-            log::warn!(
-                "{path}: {name} is left out, since nothing says how it is turned from the camera; record /tf_static"
-            );
+        // realsense-ros publishes the gyro and the accelerometer apart, each with zeros for the other. A whole IMU at
+        // rest may give a rate of zero too, so only the name marks an accelerometer.
+        let usable = || self.of(Kind::Imu).filter(|seen| seen.has_rate || !seen.topic.name.contains("accel"));
+        let mounted = usable().filter(|seen| self.root_from(&seen.frame).0 == root);
+        let chosen = mounted.min_by_key(|seen| (!seen.has_force, !seen.has_rate));
+        let warn = |seen: &Seen, problem| log::warn!("{}: {} {problem}", path.display(), quoted(&seen.topic.name));
+        match (chosen, usable().next(), self.of(Kind::Imu).next()) {
+            (None, Some(loose), _) => {
+                warn(loose, "is left out, since nothing says how it is turned from the camera; record /tf_static");
+            }
+            (Some(half @ Seen { has_force: false, .. }), ..) | (None, None, Some(half)) => {
+                warn(half, "is only half an IMU; with realsense-ros, record with unite_imu_method:=2");
+            }
+            _ => {}
         }
-        mounted
+        chosen.map(|seen| (seen.topic.clone(), root_from_camera.inverse() * self.root_from(&seen.frame).1))
     }
 
     /// The frame at the top of the mounts above `frame`, and the rotation into it.

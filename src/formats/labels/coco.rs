@@ -189,11 +189,14 @@ pub fn labels_as_coco(images: &[LabelledImage]) -> Vec<u8> {
             "category_id": classes.partition_point(|&class| class <= &label.class),
             "bbox": label.rect,
             "area": label.rect.area(),
+            "segmentation": [],
             "iscrowd": 0,
             "attributes": {"part": label.part.as_deref().unwrap_or_default()},
         })
     };
     let coco = json!({
+        "info": {},
+        "licenses": [],
         "images": Vec::from_iter(images.iter().zip(1..).map(image)),
         "categories": Vec::from_iter(classes.iter().zip(1..).map(|(name, id)| json!({"id": id, "name": name}))),
         "annotations": Vec::from_iter(labels().zip(1..).map(annotation)),

@@ -39,7 +39,9 @@ pub(super) struct Classes {
 impl Classes {
     /// From Ultralytics' `data.yaml`, Darknet's `obj.names` or LabelImg's `classes.txt`.
     pub fn find(bundle: &Bundle) -> Result<Option<Self>, Error> {
-        for file in bundle.ending_in(&["yaml", "yml"]) {
+        let has_names =
+            |file: &&TextFile| decode_text(&file.path, &file.bytes).is_ok_and(|text| text.contains("names:"));
+        if let Some(file) = bundle.ending_in(&["yaml", "yml"]).find(has_names) {
             let settings = Settings::parse(&file.path, &decode_text(&file.path, &file.bytes)?)?;
             if settings.has("names") {
                 let mut names = Vec::from_iter(settings.values("names")?.iter().take(MAX_CLASSES).cloned());
@@ -85,7 +87,7 @@ pub(super) fn parse<E: From<Error>>(
 ) -> Result<Vec<LabelledImage>, E> {
     let names_file = bundle.ending_in(&["json"]).find(|file| file.is_called(NAMES_FILE));
     let named = names_file.map(|file| coco::parse(&file.path, &file.bytes)).transpose()?.unwrap_or_default();
-    let named: HashMap<&str, &LabelledImage> = named.iter().map(|image| (stem(&image.name), image)).collect();
+    let named: HashMap<&str, &LabelledImage> = named.iter().map(|image| (image.stem(), image)).collect();
     let (mut images, mut stems, mut count) = (Vec::new(), HashSet::new(), 0);
     for file in bundle.ending_in(&["txt"]) {
         let stem = file.path.file_stem().unwrap_or_default().to_string_lossy();
@@ -161,7 +163,7 @@ pub fn labels_as_yolo(images: &[LabelledImage]) -> Result<Vec<u8>, Error> {
     ];
     let mut stems = HashSet::new();
     for image in &images {
-        if !stems.insert(stem(&image.name)) {
+        if !stems.insert(image.stem()) {
             return Err(Error::new(Path::new(&image.name), "another image has this name, and YOLO can't hold both"));
         }
         let line = |label: &Label| {
@@ -170,7 +172,7 @@ pub fn labels_as_yolo(images: &[LabelledImage]) -> Result<Vec<u8>, Error> {
             format!("{class} {:.6} {:.6} {width:.6} {height:.6}\n", x + width / 2.0, y + height / 2.0)
         };
         let lines = String::from_iter(image.labels.iter().map(line));
-        files.push((format!("labels/train/{}.txt", stem(&image.name)), lines.into_bytes()));
+        files.push((format!("labels/train/{}.txt", image.stem()), lines.into_bytes()));
     }
     zip(&files).map_err(|cause| Error::writing(Path::new("the YOLO zip"), cause))
 }
@@ -206,10 +208,4 @@ fn stretched(rect: Rect, from: [usize; 2], to: [usize; 2]) -> Rect {
 
 fn file_name(image: &str) -> &str {
     image.rsplit(['/', '\\']).next().unwrap_or(image)
-}
-
-/// As [`LabelledImage::is_for`] compares them.
-fn stem(image: &str) -> &str {
-    let (name, is_extension) = (file_name(image), |(_, end): &(&str, &str)| end.starts_with(char::is_alphabetic));
-    name.rsplit_once('.').filter(is_extension).map_or(name, |(stem, _)| stem)
 }

@@ -90,8 +90,9 @@ impl Sheet {
         let (side, rows) = self.rows_on(options.side)?;
         let mark = decimal_mark(&self.rows, &Vec::from_iter(columns.axes().into_iter().flatten()));
         let (mut list, mut in_metres) = (PartList::default(), None);
+        let may_be_wider = self.is_ragged || self.headings.end_in_prose();
         for row in rows {
-            if !self.is_ragged && !self.headings.end_in_prose() {
+            if !may_be_wider {
                 row.check_width(self.headings.texts.len())?;
             }
             let mut position = Point::origin();

@@ -10,6 +10,11 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 
 use crate::image::{ColourImage, Image, MAX_SIDE_PX};
 
+/// A block of 8×8 takes a bit at the least.
+const MAX_JPEG_PIXELS_PER_BYTE: usize = 64 * 8;
+/// A pixel takes a bit at the least, and Deflate packs 1,032 bytes into one at the most.
+const MAX_PNG_PIXELS_PER_BYTE: usize = 8 * 1032;
+
 type PngReader<'a> = png::Reader<Cursor<&'a [u8]>>;
 
 /// Why bytes aren't a picture.
@@ -41,6 +46,16 @@ pub fn decode_colour(bytes: &[u8], colour: &mut ColourImage) -> Result<(), Pictu
     }
 }
 
+/// The width and height in a JPEG's or PNG's header.
+pub fn stated_size(bytes: &[u8]) -> Option<[usize; 2]> {
+    if bytes.starts_with(&[0xff, 0xd8]) {
+        let mut decoder = jpeg_decoder(bytes);
+        return decoder.decode_headers().ok().and(decoder.output_dimensions()).map(Into::into);
+    }
+    let (width, height) = png::Decoder::new(Cursor::new(bytes)).read_header_info().ok()?.size();
+    Some([width as usize, height as usize])
+}
+
 /// Decodes a 16-bit PNG.
 pub fn decode_depth(bytes: &[u8], units: &mut Image<u16>) -> Result<(), PictureError> {
     if bytes.starts_with(&[0xff, 0xd8]) {
@@ -65,7 +80,7 @@ fn decode_jpeg(bytes: &[u8], colour: &mut ColourImage) -> Result<(), PictureErro
     let mut decoder = jpeg_decoder(bytes);
     decoder.decode_headers().map_err(damaged)?;
     let (width, height) = decoder.output_dimensions().ok_or(PictureError::Empty)?;
-    reshape(colour, width, height)?;
+    reshape_for(colour, [width, height], bytes.len().saturating_mul(MAX_JPEG_PIXELS_PER_BYTE))?;
     decoder.decode_into(colour.pixels_mut().as_flattened_mut()).map_err(damaged)
 }
 
@@ -93,8 +108,20 @@ fn open_png<'a, T: Copy + Default>(
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);
     let (width, height) = decoder.read_header_info().map_err(damaged)?.size();
-    reshape(image, width as usize, height as usize)?;
+    reshape_for(image, [width as usize, height as usize], bytes.len().saturating_mul(MAX_PNG_PIXELS_PER_BYTE))?;
     decoder.read_info().map_err(damaged)
+}
+
+/// [`reshape`] for a file that can hold only `most_pixels`, so that a damaged header claims no memory.
+fn reshape_for<T: Copy + Default>(
+    image: &mut Image<T>,
+    [width, height]: [usize; 2],
+    most_pixels: usize,
+) -> Result<(), PictureError> {
+    if width.max(height) <= MAX_SIDE_PX && width * height > most_pixels {
+        return Err(damaged(format_args!("too short for {width}×{height} pixels")));
+    }
+    reshape(image, width, height)
 }
 
 /// Gives `image` the size that a file states, if that is within the limit.

@@ -7,7 +7,7 @@ mod orientation;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub(super) use decode::{decode_colour, decode_depth, reshape};
+pub(super) use decode::{decode_colour, decode_depth, reshape, stated_size};
 pub(super) use encode::{PictureFormat, encode_depth};
 
 use super::Error;

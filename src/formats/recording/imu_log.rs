@@ -12,6 +12,8 @@ use crate::sensor::{Frame, ImuSample, Stamp};
 
 /// Eight hours at 800 Hz, with every digit.
 const MAX_IMU_LOG_BYTES: u64 = 4000 * MEGABYTE;
+/// In rad/s or m/s²: far beyond any IMU's range, and far from overflow.
+const MAX_READING: f64 = 1e4;
 
 /// EuRoC's columns: nanoseconds, three turn rates and three accelerations. A header may reorder them.
 pub(super) struct ImuLog {
@@ -39,7 +41,7 @@ impl ImuLog {
         if table.is_empty() {
             return Ok(None);
         }
-        let is_first = |row: &Row| imu_columns(row).is_some() || (0..7).all(|column| row.number(column).is_ok());
+        let is_first = |row: &Row| imu_columns(row).is_some() || (0..7).all(|column| row.is_numeric(column));
         let expected = "has no line of seven numbers: nanoseconds, then x, y and z in rad/s, then x, y and z in m/s²";
         let first = table.find(is_first).ok_or_else(|| Error::new(path, expected))?;
         let (mut rows, headed) = (table.rows_from(&first), imu_columns(&first));
@@ -56,10 +58,7 @@ impl ImuLog {
     /// Gives `frame` the samples up to its stamp.
     pub fn fill(&mut self, frame: &mut Frame) -> Result<(), Error> {
         while self.next.is_some_and(|next| next.stamp <= frame.stamp) {
-            if frame.imu.is_full() {
-                frame.imu.remove(0);
-            }
-            frame.imu.extend(self.advance()?);
+            self.advance()?.into_iter().for_each(|sample| add_imu_sample(frame, sample));
         }
         Ok(())
     }
@@ -76,15 +75,37 @@ impl ImuLog {
         let stamp = stamp_in_nanos(row, self.columns[0])?;
         // Drivers that stamp on arrival give a batch of samples one stamp.
         check_order(row, self.next.map(|before| before.stamp).filter(|&before| before != stamp), stamp)?;
-        let vector = |at: &[usize]| {
-            Ok(self.camera_from_imu * Vector::new(row.number(at[0])?, row.number(at[1])?, row.number(at[2])?))
-        };
-        Ok(ImuSample {
-            stamp,
-            turn_rate_rad_s: vector(&self.columns[1..4])?,
-            specific_force_m_s2: vector(&self.columns[4..])?,
-        })
+        let vector = |at: &[usize]| Ok(Vector::new(row.number(at[0])?, row.number(at[1])?, row.number(at[2])?));
+        let (turn_rate_rad_s, specific_force_m_s2) = (vector(&self.columns[1..4])?, vector(&self.columns[4..])?);
+        imu_sample(stamp, &self.camera_from_imu, turn_rate_rad_s, specific_force_m_s2).map_err(|why| row.error(why))
     }
+}
+
+/// A recorded reading in the camera's frame, if an IMU could have given it.
+pub fn imu_sample(
+    stamp: Stamp,
+    camera_from_imu: &Rotation,
+    turn_rate_rad_s: Vector,
+    specific_force_m_s2: Vector,
+) -> Result<ImuSample, String> {
+    if let Some(wild) =
+        turn_rate_rad_s.iter().chain(&specific_force_m_s2).find(|it| !(0.0..MAX_READING).contains(&it.abs()))
+    {
+        return Err(format!("a reading is {wild:e}, which no IMU gives; check its driver, and use rad/s and m/s²"));
+    }
+    Ok(ImuSample {
+        stamp,
+        turn_rate_rad_s: camera_from_imu * turn_rate_rad_s,
+        specific_force_m_s2: camera_from_imu * specific_force_m_s2,
+    })
+}
+
+/// A frame keeps the newest samples that fit.
+pub fn add_imu_sample(frame: &mut Frame, sample: ImuSample) {
+    if frame.imu.is_full() {
+        frame.imu.remove(0);
+    }
+    frame.imu.extend([sample]);
 }
 
 /// Where a header puts the stamp, the turn rates (`w_x`, `w_RS_S_x`, `gyro_x`) and the accelerations.

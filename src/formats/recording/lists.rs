@@ -5,6 +5,7 @@ use std::path::Path;
 use crate::formats::Error;
 use crate::formats::error::quoted;
 use crate::formats::file::MEGABYTE;
+use crate::formats::picture::PictureFormat;
 use crate::formats::table::{Row, Table};
 use crate::sensor::Stamp;
 
@@ -40,12 +41,8 @@ pub(super) fn read_image_list(path: &Path, read_stamp: StampReader) -> Result<Im
     if table.is_empty() {
         return Ok(list);
     }
-    // Split at a decimal comma, the second cell would be the stamp's decimals and the name.
-    let is_first = |row: &Row| {
-        let starts_with_number = row.text(1).split_once(' ').is_some_and(|(start, _)| start.parse::<u64>().is_ok());
-        row.number(0).is_ok() && !starts_with_number && row.cells().skip(1).any(|cell| cell.contains('.'))
-    };
-    let first = table.find(is_first).ok_or_else(|| Error::new(path, "has no line of a stamp and a file name"))?;
+    let has_none = || Error::new(path, "has no line of a stamp and a file name; write it as `1000.5 rgb/1.jpg`");
+    let (first, [stamp_column, name_column]) = find_start(&table).ok_or_else(has_none)?;
     for row in table.rows_from(&first) {
         let row = row?;
         if row.is_comment() {
@@ -54,11 +51,14 @@ pub(super) fn read_image_list(path: &Path, read_stamp: StampReader) -> Result<Im
         if list.stamps.len() == MAX_IMAGES {
             return Err(row.error(format_args!("a recording holds at most {MAX_IMAGES} images; split it")));
         }
-        let stamp = read_stamp(&row, 0)?;
+        let stamp = read_stamp(&row, stamp_column)?;
         check_order(&row, list.stamps.last().copied(), stamp)?;
-        let words = (1..row.cells().count()).map(|column| row.exact_text(column)).collect::<Result<Vec<_>, _>>()?;
-        if words.is_empty() {
-            return Err(row.error("a file name must follow the stamp; is the list cut off?"));
+        // Between spaces, a name runs on to its extension.
+        let is_spaced = row.separator == b' ' && name_column > stamp_column;
+        let last = if is_spaced { picture_column(&row).unwrap_or(row.cells().count() - 1) } else { name_column };
+        let words = (name_column..=last).map(|column| row.exact_text(column)).collect::<Result<Vec<_>, _>>()?;
+        if words.iter().all(|word| word.is_empty()) {
+            return Err(row.error("the file name is missing; is the list cut off?"));
         }
         list.stamps.push(stamp);
         list.names += &words.join(" ").replace('\\', "/");
@@ -66,6 +66,35 @@ pub(super) fn read_image_list(path: &Path, read_stamp: StampReader) -> Result<Im
     }
     list.names.shrink_to_fit();
     Ok(list)
+}
+
+/// The first row, and the columns of the stamp and the name.
+fn find_start(table: &Table) -> Option<(Row, [usize; 2])> {
+    let sound = table.find(|row| columns(row).is_some())?;
+    // A picture above it has a faulty stamp, and mustn't pass for a title.
+    let is_listed = |row: &Row| row.separator == sound.separator && !row.is_comment() && picture_column(row).is_some();
+    let (columns, faulty) = (columns(&sound)?, table.find(|row| row.line < sound.line && is_listed(row)));
+    Some((faulty.unwrap_or(sound), columns))
+}
+
+/// Where a row has its stamp and its name, if that is clear.
+fn columns(row: &Row) -> Option<[usize; 2]> {
+    let [stamp, name] = match picture_column(row) {
+        Some(0) => [1, 0],
+        Some(name) if row.separator != b' ' => {
+            let mut numbers = (0..name).filter(|&column| row.is_numeric(column));
+            [numbers.next().filter(|_| numbers.next().is_none())?, name]
+        }
+        Some(_) => [0, 1],
+        None => row.text(1).contains('.').then_some([0, 1]).filter(|_| !row.is_numeric(1))?,
+    };
+    // Split at a decimal comma, the second cell would be the stamp's decimals and the name.
+    let has_decimals = row.text(name).split_once(' ').is_some_and(|(start, _)| start.parse::<u64>().is_ok());
+    (row.is_numeric(stamp) && !has_decimals && !row.is_comment()).then_some([stamp, name])
+}
+
+fn picture_column(row: &Row) -> Option<usize> {
+    (0..row.cells().count()).find(|&column| PictureFormat::of(Path::new(row.text(column))).is_some())
 }
 
 pub(super) fn stamp_in_seconds(row: &Row, column: usize) -> Result<Stamp, Error> {

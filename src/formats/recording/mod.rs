@@ -7,6 +7,7 @@ mod write;
 use std::path::{Path, PathBuf};
 
 use imu_log::ImuLog;
+pub(super) use imu_log::{add_imu_sample, imu_sample};
 use lists::{ImageList, StampReader, read_image_list, stamp_in_nanos, stamp_in_seconds};
 pub use write::write_recording;
 

@@ -22,10 +22,14 @@ use super::file::open_within;
 const SEPARATORS: [u8; 5] = *b"\t;|, ";
 /// More than any title block or tool's preamble.
 const MAX_LINES_ABOVE: usize = 200;
+/// Bounds the search for the first row, however long the lines are.
+const MAX_BYTES_ABOVE: usize = 4 * MAX_ROW_BYTES;
 
 /// Text that holds a table somewhere near its top.
 pub(super) struct Table<'a> {
     top: Vec<String>,
+    /// Whether the text ends within `top`.
+    is_short: bool,
     rest: Lines<'a>,
 }
 
@@ -44,14 +48,19 @@ impl<'a> Table<'a> {
 
     /// The table in `bytes`, which messages call `path`.
     pub fn new(path: &Path, bytes: impl Read + Send + 'a) -> Result<Self, Error> {
-        let mut rest = Lines::new(path, bytes);
-        Ok(Self { top: rest.by_ref().take(MAX_LINES_ABOVE).collect::<Result<_, _>>()?, rest })
+        let (mut table, mut length) = (Self { top: Vec::new(), is_short: false, rest: Lines::new(path, bytes) }, 0);
+        while !table.is_short && table.top.len() < MAX_LINES_ABOVE && length < MAX_BYTES_ABOVE {
+            let line = table.rest.next().transpose()?;
+            (table.is_short, length) = (line.is_none(), length + line.as_ref().map_or(0, String::len));
+            table.top.extend(line);
+        }
+        Ok(table)
     }
 
     /// Whether there is nothing but `#` comments.
     pub fn is_empty(&self) -> bool {
         let is_blank = |line: &str| line.is_empty() || line.starts_with('#');
-        self.top.len() < MAX_LINES_ABOVE && self.top.iter().map(|line| line.trim()).all(is_blank)
+        self.is_short && self.top.iter().map(|line| line.trim()).all(is_blank)
     }
 
     /// The first row near the top that `is_it` accepts.
@@ -148,9 +157,8 @@ impl Splitter {
 fn words(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         rest = rest.trim_start();
-        let in_quotes = rest.strip_prefix('"').and_then(|inner| {
-            inner.split_once("\" ").or_else(|| inner.trim_end().strip_suffix('"').map(|cell| (cell, "")))
-        });
+        let in_quotes = rest.strip_prefix('"').and_then(|inner| inner.split_once('"'));
+        let in_quotes = in_quotes.filter(|(_, after)| after.chars().next().is_none_or(char::is_whitespace));
         let (cell, after) = in_quotes.or_else(|| rest.split_once([' ', '\t'])).unwrap_or((rest, ""));
         (!std::mem::replace(&mut rest, after).is_empty()).then(|| cell.trim())
     })

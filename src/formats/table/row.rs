@@ -58,6 +58,11 @@ impl Row {
         self.parse_number(column, self.text(column))
     }
 
+    /// Whether a program wrote the cell as a number, even if as NaN.
+    pub fn is_numeric(&self, column: usize) -> bool {
+        self.text(column).parse::<f64>().is_ok() || self.number(column).is_ok()
+    }
+
     /// A finite number as a person or a spreadsheet writes it, in a table with the given [`decimal_mark`], and the
     /// letters after it, which may be its unit.
     pub fn quantity(&self, column: usize, decimal_mark: Option<char>) -> Result<(f64, &str), Error> {
