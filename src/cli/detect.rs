@@ -1,13 +1,14 @@
 //! `partsight detect`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 
 use super::inputs::{SourceArgs, read_pack};
 use super::paths::ensure_not_an_input;
+use super::stand_in::{ClassMatch, ModelArgs, frame_name};
 use super::terminal::progress_bar;
-use crate::detect::{Scratch, View};
+use crate::detect::{Detection, Scratch, View};
 use crate::formats::{self, DetectionWriter};
 use crate::sensor::Frame;
 
@@ -15,26 +16,28 @@ use crate::sensor::Frame;
 pub struct Args {
     #[command(flatten)]
     source: SourceArgs,
-    /// The taught machine
-    #[arg(long, value_name = "FILE")]
-    pack: PathBuf,
+    /// The taught machine. With --detector, only its classes are kept
+    #[arg(long, value_name = "FILE", required_unless_present = "detector")]
+    pack: Option<PathBuf>,
     /// The JSON file of detections to write
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
+    #[command(flatten)]
+    model: ModelArgs,
 }
 
+type Search = Box<dyn FnMut(&View, &mut Vec<Detection>) -> Result<()>>;
+
 pub fn run(args: Args) -> Result<()> {
-    let pack = read_pack(&args.pack)?;
-    ensure_not_an_input(&args.out, [args.pack.as_path(), &args.source.source])?;
+    let (classes, mut search) = choose_detector(args.pack.as_deref(), &args.model)?;
+    let inputs = [args.pack.as_deref(), args.model.path(), Some(&args.source.source)];
+    ensure_not_an_input(&args.out, inputs.into_iter().flatten())?;
     let mut out = DetectionWriter::create(&args.out)?;
-    let (mut frame, mut scratch, mut found) = (Frame::default(), Scratch::default(), Vec::new());
-    let mut detect = |name: &str, frame: &Frame, focal_px: Option<f64>| {
-        pack.detector.detect(
-            &View { colour: &frame.colour, depth: &frame.depth, focal_px, expected: None },
-            &mut scratch,
-            &mut found,
-        );
-        found.iter().try_for_each(|detection| out.write(name, &pack.model.classes[detection.class].name, detection))
+    let (mut frame, mut found) = (Frame::default(), Vec::new());
+    let mut detect = |name: &str, frame: &Frame, focal_px: Option<f64>| -> Result<()> {
+        let view = View { colour: &frame.colour, depth: &frame.depth, focal_px, expected: None };
+        search(&view, &mut found).with_context(|| format!("the model failed on {name}"))?;
+        Ok(found.iter().try_for_each(|detection| out.write(name, &classes[detection.class], detection))?)
     };
     if let Some(paths) = args.source.photos()? {
         for path in progress_bar("Detecting", Some(paths.len())).wrap_iter(paths.iter()) {
@@ -45,10 +48,31 @@ pub fn run(args: Args) -> Result<()> {
         let mut source = args.source.open_recorded()?;
         let bar = progress_bar("Detecting", source.frame_count());
         while source.read(&mut frame).map_err(|error| anyhow!(error))? {
-            let name = source.frame_name().map_or_else(|| frame.stamp.to_string(), str::to_owned);
-            detect(&name, &frame, Some(source.camera().focal_px()))?;
+            detect(&frame_name(source.as_ref(), &frame), &frame, Some(source.camera().focal_px()))?;
             bar.inc(1);
         }
     }
     Ok(out.finish()?)
+}
+
+/// The model if there is one, or else the pack's detector, with the names of the classes that it reports.
+fn choose_detector(pack_path: Option<&Path>, model: &ModelArgs) -> Result<(Vec<String>, Search)> {
+    let yolo = model.load()?.zip(model.path());
+    let Some(pack_path) = pack_path else {
+        let (mut yolo, _) = yolo.context("give --pack or --detector")?;
+        return Ok((yolo.classes().to_vec(), Box::new(move |view, found| Ok(yolo.detect(view.colour, found)?))));
+    };
+    let pack = read_pack(pack_path)?;
+    let classes = pack.model.classes.iter().map(|class| class.name.to_string()).collect();
+    let search: Search = if let Some((mut yolo, path)) = yolo {
+        let matched = ClassMatch::new(path, yolo.classes(), &pack_path.to_string_lossy(), &pack.model)?;
+        Box::new(move |view, found| Ok(yolo.detect(view.colour, found).map(|()| matched.translate(found))?))
+    } else {
+        let mut scratch = Scratch::default();
+        Box::new(move |view, found| {
+            pack.detector.detect(view, &mut scratch, found);
+            Ok(())
+        })
+    };
+    Ok((classes, search))
 }

@@ -19,6 +19,7 @@ mod report;
 mod run;
 mod runner;
 mod serve;
+mod stand_in;
 mod summary;
 mod teach;
 mod terminal;

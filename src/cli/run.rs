@@ -11,8 +11,9 @@ use super::outputs::{OutputArgs, Outputs};
 use super::record::{CapArgs, Recorder};
 use super::runner::{BoardArgs, Runner};
 use super::serve::ServeArgs;
+use super::stand_in::StandInArgs;
 use crate::headset::Subject;
-use crate::pipeline::{KnownMachine, Pipeline, Settings};
+use crate::pipeline::{Pipeline, Settings};
 use crate::runtime::Sink;
 
 #[derive(clap::Args)]
@@ -40,17 +41,18 @@ pub struct Args {
     headset: ServeArgs,
     #[command(flatten)]
     discovery: DiscoveryArgs,
+    #[command(flatten)]
+    stand_in: StandInArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
     let packs = read_named_packs(&args.pack)?;
-    let source = args.source.open()?;
+    let (source, machines) = args.stand_in.open(&args.source, &packs)?;
     let runner = Runner::new(&args.board, args.realtime || args.headset.serve)?;
     let mut outputs = Outputs::create(&args.outputs)?;
     let mut recorder = args.record.map(|path| Recorder::create(&path, source.camera(), &args.cap)).transpose()?;
     let settings = Settings { tracking: args.sensors.tracking(), ..Settings::default() };
-    let machines = packs.iter().map(|(name, pack)| KnownMachine::new(name, pack));
-    let mut pipeline = Pipeline::for_machines(source.camera(), machines.collect(), settings);
+    let mut pipeline = Pipeline::for_machines(source.camera(), machines, settings);
     args.discovery.add_to(&mut pipeline, source.as_ref(), settings.tracking.use_depth)?;
 
     let mut sinks = outputs.sinks();

@@ -17,10 +17,12 @@ mod target;
 mod train;
 mod votes;
 mod windows;
+mod yolo;
 
 pub use detector::{Detector, Scratch, View};
 pub use example::{Example, Mark};
 pub use stream::{Detect, Trained};
+pub use yolo::{Graph, Output, Yolo, YoloError};
 
 use crate::image::Rect;
 

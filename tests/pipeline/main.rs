@@ -2,6 +2,7 @@
 
 mod commands;
 mod discovery;
+mod stand_ins;
 mod teaching;
 
 use std::sync::LazyLock;
