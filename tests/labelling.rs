@@ -201,8 +201,26 @@ fn a_miscounted_row_or_a_used_name_changes_nothing() {
     let before = labelling.clone();
     let error = DESK.stroke(&mut labelling, ["Q1", "Q11"], "Q1…Q11").unwrap_err();
     assert!(error.to_string().contains("crosses 10 parts and you typed 11 names"), "{error}");
+    assert!(matches!(DESK.stroke(&mut labelling, ["Q1", "Q11"], "Q1…Q10"), Err(LabelError::GapInRow(..))));
     assert!(matches!(DESK.stroke(&mut labelling, ["Q12", "Q20"], "q13…q21"), Err(LabelError::NameInUse(_))));
     assert_eq!(labelling, before);
+}
+
+#[test]
+fn moving_a_box_moves_no_name_to_another_part() {
+    let (mut labelling, picture) = (BOXED.clone(), DESK.picture(DESK.frame));
+    let keys = DESK.stroke(&mut labelling, ["Q1", "Q11"], "Q1…Q11").unwrap();
+    let (before, rect) = (labelling.clone(), |id| DESK.true_part(DESK.frame, id).rect);
+    let correct =
+        |labelling: &mut Labelling, rect| labelling.correct(&DESK.survey, keys[0], DESK.frame, &picture, rect);
+    assert!(matches!(correct(&mut labelling, rect("Q2")), Err(LabelError::PlaceTaken)));
+    correct(&mut labelling, Rect { x: rect("Q1").x - 0.4 * rect("Q1").width, ..rect("Q1") }).unwrap();
+    assert!(
+        keys[1..].iter().all(|&key| DESK.box_of(&labelling, DESK.frame, key) == DESK.box_of(&before, DESK.frame, key))
+    );
+    labelling.delete(keys[5]).unwrap();
+    correct(&mut labelling, rect("Q6")).unwrap();
+    assert_names_are_true(&labelling);
 }
 
 #[test]
@@ -300,12 +318,13 @@ fn a_layout_proposes_nothing_from_one_row_or_from_a_wrong_name() {
         let mut labelling = named(&names);
         labelling.propose_from(&DESK.survey, &LAYOUT).unwrap();
         assert!(labelling.parts().iter().all(|part| part.proposed_name.is_none()), "{names:?}");
-        assert!(!labelling.fit_layout(&LAYOUT).unwrap().disagreements.is_empty());
+        let fit = labelling.fit_layout(&LAYOUT).unwrap();
+        assert!(!fit.disagreements.is_empty() && (fit.is_disputed || names != slips[1]));
     }
 }
 
 #[test]
-fn a_label_file_comes_in_once_and_a_contradiction_takes_the_name_away() {
+fn a_label_file_comes_in_once_and_a_contradiction_is_told() {
     let (mut labelling, mut images) = (Labelling::default(), DESK.walk.labels(3));
     for _ in 0..2 {
         assert_eq!(labelling.import(&DESK.survey, &images).unwrap(), []);
@@ -315,7 +334,7 @@ fn a_label_file_comes_in_once_and_a_contradiction_takes_the_name_away() {
     images.truncate(1);
     images[0].labels.truncate(1);
     let known = images[0].labels[0].part.replace("F1".into()).unwrap();
-    assert_eq!(labelling.import(&DESK.survey, &images).unwrap(), [Note::TwoNames(known, "F1".into())]);
+    assert_eq!(labelling.import(&DESK.survey, &images).unwrap(), [Note::NameKept(known, "F1".into())]);
     images[0].name = "elsewhere.jpg".into();
     assert!(labelling.import(&DESK.survey, &images).is_err());
 }

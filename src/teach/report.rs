@@ -32,6 +32,8 @@ pub enum Note {
     NoRange(String),
     #[error("{0} and {1} are boxed on the same part, so neither names it; correct the labels")]
     TwoNames(String, String),
+    #[error("{0} kept its name, though the imported labels call it {1}; check which is right")]
+    NameKept(String, String),
     #[error("{0}: labelled but not in the layout; it was placed from its boxes")]
     NotInLayout(String),
     #[error("{part}: boxed where the layout has {drawn_there}, so that part gets no name; correct one of them")]

@@ -1,7 +1,7 @@
 //! Drawing a box, and correcting one.
 
 use super::place::{bare_shots, fit_extent, place};
-use super::state::{Pin, collide};
+use super::state::{Pin, SAME_PART, collide, separation};
 use super::{LabelError, Labelling, Part, PartKey, Survey};
 use crate::image::Rect;
 use crate::machine::Shape;
@@ -37,12 +37,13 @@ impl Labelling {
         let shape = place(survey, pin, picture, &rect)?;
         let key = self.add(Part { drawn: vec![(frame, rect)], ..Part::new(&class, shape, pin) })?;
         self.parts.retain(|part| part.is_accepted() || !collide(&shape, &part.shape));
-        self.spread = (!survey.in_metres()).then(|| survey.spread());
+        self.unit = Some(survey.unit());
         Ok(key)
     }
 
     /// Says that a part's box on `frame` is `rect`, which accepts a proposal. A box from a new angle also corrects
-    /// the part's range and height. The look-alikes that were found by it follow.
+    /// the part's range and height. The unnamed look-alikes that were found by it follow. A box on something else
+    /// moves the part there, without its name.
     pub fn correct(
         &mut self,
         survey: &Survey,
@@ -65,10 +66,17 @@ impl Labelling {
                 place(survey, pin, picture, &rect)?
             }
         };
+        let is_taken =
+            |other: &Part| other.key != key && other.is_of(&part.class) && separation(&shape, &other.shape) < SAME_PART;
+        if self.accepted().any(is_taken) {
+            return Err(LabelError::PlaceTaken);
+        }
         let part = &mut self.parts[index];
         drawn.retain(|&(drawn_on, _)| drawn_on == frame || part.drawn_on(drawn_on).is_some());
         (part.shape, part.drawn, part.proposal, part.like) = (shape, drawn, None, None);
-        part.proposed_name.take_if(|_| !is_same_thing);
+        if !is_same_thing {
+            (part.name, part.proposed_name) = (None, None);
+        }
         if part.drawn_on(part.pin.frame).is_none() {
             part.pin = pin;
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::state::{Pin, separation};
+use super::state::{Pin, SAME_PART, separation};
 use super::{LabelError, Labelling, Part, Survey, names};
 use crate::geometry::{Isometry, Pixel, Point, Vector};
 use crate::image::{DepthImage, Image, Rect};
@@ -14,8 +14,7 @@ use crate::teach::{Label, LabelledImage, Note, TeachError, labels, lift};
 const VIEWS_A_PART: usize = 3;
 /// Angles count as different from 12° on.
 const NEW_VIEW_COSINE: f64 = 0.978;
-/// Parts this near to one another are the same one.
-const SAME_PART: f64 = 0.4;
+
 /// Depth is carried to another frame at every so many pixels.
 const DEPTH_STEP_PX: usize = 2;
 
@@ -47,7 +46,14 @@ impl Labelling {
         for (index, part) in parts.iter().enumerate().filter(|&(index, _)| seen_from[index].len() < 2) {
             for frame in part.drawn.iter().map(|&(frame, _)| frame).chain([part.pin.frame]) {
                 let boxed = chosen.entry(frame).or_default();
-                boxed.extend(Some(index).filter(|index| !boxed.contains(index)));
+                boxed.push(index);
+                // To other tools, a part without a box is background.
+                let Some(world_from_camera) = survey.world_from_camera(frame) else { continue };
+                let (frame, number, landmarks) = (Frame::default(), frame, Vec::new());
+                let plain = plain_in(&Shot { frame, world_from_camera, labels: None, number, landmarks });
+                boxed.extend(plain.into_iter().map(|(other, _)| other));
+                boxed.sort_unstable();
+                boxed.dedup();
             }
         }
         let image = |(frame, boxed): (usize, Vec<usize>)| {
@@ -78,23 +84,21 @@ impl Labelling {
             notes.extend(merged.merge(part, names::tidy(&lifted.id.unwrap_or_default())?)?);
         }
         *self = merged;
-        self.spread = (!survey.in_metres()).then(|| survey.spread());
+        self.unit = Some(survey.unit());
         Ok(notes)
     }
 
     fn merge(&mut self, part: Part, name: Option<String>) -> Result<Option<Note>, LabelError> {
         let is_there = |known: &Part| separation(&part.shape, &known.shape) < SAME_PART;
         self.parts.retain(|known| known.is_accepted() || !is_there(known));
-        let known = self.parts.iter().find(|known| known.is_of(&part.class) && is_there(known));
+        let known =
+            self.parts.iter().find(|known| is_there(known) && (known.size_m() / part.size_m()).ln().abs() < 0.5);
         let (key, known_name) = match known {
             Some(known) => (known.key, known.name.clone()),
             None => (self.add(part)?, None),
         };
         Ok(match (known_name, name) {
-            (Some(known), Some(name)) if !known.eq_ignore_ascii_case(&name) => {
-                self.name(key, "")?;
-                Some(Note::TwoNames(known, name))
-            }
+            (Some(known), Some(name)) if !known.eq_ignore_ascii_case(&name) => Some(Note::NameKept(known, name)),
             (None, Some(name)) => self.name(key, &name).err().map(|_| Note::BoxesDisagree(name)),
             _ => None,
         })

@@ -58,6 +58,8 @@ pub struct LayoutFit {
     pub rows: Vec<PlacedRow>,
     /// Wrong names first.
     pub disagreements: Vec<Disagreement>,
+    /// Whether the names seem miscounted. Teaching with this layout would then give its other rows wrong places.
+    pub is_disputed: bool,
 }
 
 impl Labelling {
@@ -70,7 +72,8 @@ impl Labelling {
         overlay.alignment.pairs.iter().for_each(|pair| rows[pair.row].part = Some(self.parts[pair.part].key));
         let (_, notes) = overlay.reconciled();
         let mut disagreements: Vec<_> = notes.iter().filter_map(|note| self.disputed(note, &rows)).collect();
-        disagreements.extend(overlay.miscounted().map(|(pair, better)| Disagreement {
+        let miscounted = overlay.miscounted();
+        disagreements.extend(miscounted.map(|(pair, better)| Disagreement {
             part: Some(self.parts[pair.part].key),
             drawn: Some(rows[pair.row].position),
             message: format!("the layout fits better if {} is {}; count again", rows[pair.row].id, rows[better].id),
@@ -89,12 +92,14 @@ impl Labelling {
             drawn: Some(row.position),
             message: format!("the layout has {} here, but no boxed {} is clearly it", row.id, row.class),
         }));
-        Ok(LayoutFit { rows, disagreements })
+        Ok(LayoutFit { rows, disagreements, is_disputed: miscounted.is_some() })
     }
 
     /// Proposes a name for each unnamed part that is clearly one row of `layout`, and a part for each row whose place
-    /// is free and looks like its class. Returns how many names are now proposed.
+    /// is free and looks like its class. Returns how many names are now proposed. Even on an error, the names
+    /// proposed before are withdrawn.
     pub fn propose_from(&mut self, survey: &Survey, layout: &Layout) -> Result<usize, LabelError> {
+        self.parts.iter_mut().for_each(|part| part.proposed_name = None);
         let overlay = Overlay::new(self, layout)?;
         let (reconciled, notes) = overlay.reconciled();
         // Names that hang on a disputed one would repeat its mistake.

@@ -1,7 +1,7 @@
 //! How much a place looks like a known part, judged in several views at once.
 
 use super::patch::Patch;
-use super::state::Pin;
+use super::state::{Pin, size_m};
 use super::{Part, Survey};
 use crate::geometry::{Point, Vector, median, quantile};
 use crate::image::Rect;
@@ -82,7 +82,7 @@ fn relief_m(survey: &Survey, shape: &Shape, views: &[View]) -> Option<f64> {
 
 /// How far the middle of `shape` stands out from what lies round it, as a share of its size from 0 to 1.
 fn prominence(survey: &Survey, shape: &Shape, views: &[View]) -> Option<f64> {
-    let size_m = 2.0 * (shape.half_extent_m.x * shape.half_extent_m.y).sqrt();
+    let size_m = size_m(shape);
     let prominence = |View { shot, .. }: &View| {
         let rect = survey.box_of(shape, &shot.world_from_camera)?;
         let height_m = |rect: Rect, share: f64| {

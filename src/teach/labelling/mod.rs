@@ -59,6 +59,16 @@ pub enum LabelError {
         names = counted(*names, "name")
     )]
     CountMismatch { parts: usize, names: usize },
+    #[error(
+        "something without a box stands between {0} and {1}, so nothing was named; box it, or name the row in two strokes"
+    )]
+    GapInRow(String, String),
+    #[error(
+        "{0} would be a proposed {1} in a row of other parts, so nothing was named; accept or delete that proposal"
+    )]
+    StrayInRow(String, String),
+    #[error("another part is already there")]
+    PlaceTaken,
     #[error("{0} named parts are in the layout; aligning it takes three that are not in one line")]
     TooFewNamed(usize),
     #[error(transparent)]

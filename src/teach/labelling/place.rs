@@ -1,7 +1,7 @@
 //! From one box on one frame to a part in 3D.
 
 use super::patch::Patch;
-use super::state::Pin;
+use super::state::{Pin, size_m};
 use super::{LabelError, Survey};
 use crate::geometry::{Isometry, Plane, Point, Vector, quantile};
 use crate::image::{DepthImage, Rect};
@@ -48,7 +48,7 @@ pub(super) fn place(survey: &Survey, pin: Pin, picture: &Frame, rect: &Rect) -> 
 
 /// The panel that the part at `front` is mounted on: from the depth round its box, or else from the sparse cloud.
 pub(super) fn panel(survey: &Survey, pose: &Isometry, depth: &DepthImage, rect: &Rect, front: &Shape) -> Option<Plane> {
-    let size_m = 2.0 * (front.half_extent_m.x * front.half_extent_m.y).sqrt();
+    let size_m = size_m(front);
     if depth.is_empty() {
         let reach_m = size_m.max(0.08 * pose.inverse_transform_point(&front.centre).z);
         return measure::panel(

@@ -1,8 +1,15 @@
 //! Naming a row of parts in one stroke.
 
-use super::{LabelError, Labelling, PartKey, Survey, names};
-use crate::geometry::Pixel;
+use super::likeness::{View, best_views};
+use super::{LabelError, Labelling, Part, PartKey, Survey, names};
+use crate::geometry::{Pixel, quantile};
 use crate::image::Rect;
+use crate::machine::Shape;
+
+/// A step of this many times a row's usual one has room for another part.
+const GAP_PITCHES: f64 = 1.75;
+/// Depth can't tell a flatter part, as a share of its size, from its panel.
+const MIN_HALF_HEIGHT: f64 = 0.12;
 
 impl Labelling {
     /// The parts and proposals whose boxes `stroke` crosses in `frame`, in its direction; with a `class`, only those.
@@ -34,9 +41,45 @@ impl Labelling {
         if names.len() != keys.len() {
             return Err(LabelError::CountMismatch { parts: keys.len(), names: names.len() });
         }
+        let row = keys.iter().map(|&key| Ok(&self.parts[self.index(key)?])).collect::<Result<Vec<_>, LabelError>>()?;
+        // A part that was missed and a stray box would cancel in the count.
+        if let Some(at) = stray(&row) {
+            return Err(LabelError::StrayInRow(names[at].clone(), row[at].class.clone()));
+        } else if let Some(at) = filled_gap(survey, &row) {
+            return Err(LabelError::GapInRow(names[at].clone(), names[at + 1].clone()));
+        }
         self.name_all(&keys, names)?;
         Ok(keys)
     }
+}
+
+/// The first proposal of another class than most of `row` has.
+fn stray(row: &[&Part]) -> Option<usize> {
+    let is_outnumbered = |part: &Part| 3 * row.iter().filter(|other| other.class == part.class).count() < row.len();
+    row.iter().position(|part| !part.is_accepted() && is_outnumbered(part))
+}
+
+/// The first part after which `row` has room for another, and depth shows something that stands as high.
+fn filled_gap(survey: &Survey, row: &[&Part]) -> Option<usize> {
+    let steps: Vec<_> = row.windows(2).map(|pair| pair[1].shape.centre - pair[0].shape.centre).collect();
+    let pitch = quantile(&mut steps.iter().map(|step| step.norm()).collect::<Vec<_>>(), 0.4)?;
+    steps.iter().zip(row).position(|(step, part)| {
+        let next = Shape { centre: part.shape.centre + step / (step.norm() / pitch).round(), ..part.shape };
+        step.norm() > GAP_PITCHES * pitch
+            && next.half_extent_m.z > MIN_HALF_HEIGHT * part.size_m()
+            && is_filled(survey, &next)
+    })
+}
+
+/// Whether depth shows something at the front of `shape`, and no view sees through it.
+fn is_filled(survey: &Survey, shape: &Shape) -> bool {
+    let front = shape.centre + shape.facing() * shape.half_extent_m.z;
+    let behind_m = |View { shot, .. }: View| {
+        let in_camera = shot.world_from_camera.inverse_transform_point(&front);
+        Some(shot.frame.depth.depth_m_at(&survey.camera().project(&in_camera)?)? - in_camera.z)
+    };
+    let mut behind_m: Vec<_> = best_views(survey, shape).into_iter().filter_map(behind_m).collect();
+    quantile(&mut behind_m, 0.7).is_some_and(|behind_m| behind_m < shape.half_extent_m.z)
 }
 
 /// If `stroke` enters `rect`, how far along it, in segments, it passes the centre.

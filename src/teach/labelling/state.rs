@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::survey::Unit;
 use super::{LabelError, Survey, names};
 use crate::geometry::{Isometry, Point, Vector};
 use crate::image::Rect;
@@ -11,6 +12,8 @@ use crate::teach::{MAX_CLASSES, TeachError};
 
 /// Within 15° of where it was boxed from, a part is shown whichever way it faces.
 const BOXED_COSINE: f64 = 0.966;
+/// Parts of a smaller [`separation`] are the same one.
+pub(super) const SAME_PART: f64 = 0.4;
 
 /// Names a part for as long as it exists, and no other after it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -42,7 +45,7 @@ pub struct Part {
     /// The boxes that a person drew round it, by frame.
     pub(super) drawn: Vec<(usize, Rect)>,
     pub(super) pin: Pin,
-    /// The part that it was found by, whose corrections it follows until it gets a box of its own.
+    /// The part that it was found by, whose corrections it follows until it gets a box or a name of its own.
     pub(super) like: Option<PartKey>,
 }
 
@@ -55,6 +58,10 @@ impl Part {
 
     pub(super) fn is_accepted(&self) -> bool {
         self.proposal.is_none()
+    }
+
+    pub(super) fn size_m(&self) -> f64 {
+        size_m(&self.shape)
     }
 
     pub(super) fn is_of(&self, class: &str) -> bool {
@@ -91,8 +98,8 @@ pub struct Labelling {
     /// Deleted proposals and parts, which aren't proposed again.
     pub(super) deleted: Vec<Part>,
     last_key: u32,
-    /// The [`Survey::spread`] of the world that the shapes are in, where its unit is arbitrary.
-    pub(super) spread: Option<f64>,
+    /// That of the world which the shapes are in.
+    pub(super) unit: Option<Unit>,
 }
 
 impl Labelling {
@@ -116,19 +123,21 @@ impl Labelling {
 
     /// Carries stored parts over to a new survey of the same recording, whose poses may differ a little.
     pub fn refit(&mut self, survey: &Survey) {
-        let spread = (!survey.in_metres()).then(|| survey.spread());
-        let scale = spread.zip(self.spread).map(|(new, old)| new / old).filter(|scale| scale.is_normal());
+        let scale = self.unit.map_or(1.0, |unit| unit.scale_to(&survey.unit()));
+        let pins = self.parts.iter().chain(&self.deleted).map(|part| part.pin);
+        let tracked: Vec<_> = pins.filter_map(|pin| Some((pin, survey.world_from_camera(pin.frame)?))).collect();
         for part in self.parts.iter_mut().chain(&mut self.deleted) {
-            let (then, scale) = (part.pin.world_from_camera, scale.unwrap_or(1.0));
-            let now = survey.world_from_camera(part.pin.frame).unwrap_or(then);
+            // Its own pin, unless that frame is now lost.
+            let nearest = tracked.iter().min_by_key(|(pin, _)| pin.frame.abs_diff(part.pin.frame));
+            let Some(&(Pin { frame, world_from_camera: then }, now)) = nearest else { return };
             if now != then || scale != 1.0 {
                 part.shape.centre = now * (then.inverse_transform_point(&part.shape.centre) * scale);
                 part.shape.machine_from_part = now.rotation * then.rotation.inverse() * part.shape.machine_from_part;
                 part.shape.half_extent_m *= scale;
-                part.pin.world_from_camera = now;
             }
+            part.pin = Pin { frame, world_from_camera: now };
         }
-        self.spread = self.spread.and(spread);
+        self.unit = self.unit.map(|_| survey.unit());
     }
 
     /// Removes a part or a proposal.
@@ -167,7 +176,7 @@ impl Labelling {
         self.parts.iter_mut().for_each(|part| drop(part.proposed_name.take_if(|name| is_given(name))));
         for (index, name) in indices.into_iter().zip(names) {
             let part = &mut self.parts[index];
-            (part.name, part.proposed_name, part.proposal) = (Some(name), None, None);
+            (part.name, part.proposed_name, part.proposal, part.like) = (Some(name), None, None, None);
         }
         Ok(())
     }
@@ -205,6 +214,11 @@ impl Labelling {
         self.parts.push(Part { key: PartKey(self.last_key), ..part });
         Ok(PartKey(self.last_key))
     }
+}
+
+/// The side of a square as large as its face.
+pub(super) fn size_m(shape: &Shape) -> f64 {
+    2.0 * (shape.half_extent_m.x * shape.half_extent_m.y).sqrt()
 }
 
 /// How far apart two parts are: 0 for the same place, and 1 for neighbours that just touch.

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use rand_core::SeedableRng;
 use rand_pcg::Pcg32;
+use serde::{Deserialize, Serialize};
 
 use super::advice::{Advice, Adviser};
 use super::discovered::{self, Discovered};
@@ -22,6 +23,22 @@ const MAX_PATH_POINTS: usize = 1000;
 const MIN_PLAIN_PX: f64 = 7.0;
 /// From more than 70° off its axis, a part hides behind its neighbours.
 const MIN_PLAIN_COSINE: f64 = 0.35;
+
+/// A world's unit of length.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Unit {
+    is_metre: bool,
+    /// How far the camera strayed from the middle of its path: a length that two surveys of one recording share.
+    spread: f64,
+}
+
+impl Unit {
+    /// What a length is multiplied by to be in `other`.
+    pub fn scale_to(&self, other: &Self) -> f64 {
+        let scale = other.spread / self.spread;
+        if self.is_metre && other.is_metre || !scale.is_normal() { 1.0 } else { scale }
+    }
+}
 
 /// Makes a [`Survey`] of frames that come one at a time, from a camera or a recording.
 pub struct Surveyor {
@@ -129,11 +146,11 @@ impl Survey {
         Pcg32::seed_from_u64(self.seed)
     }
 
-    /// How far the camera strayed from the middle of its path: a length by which to compare two worlds' units.
-    pub(super) fn spread(&self) -> f64 {
+    pub(super) fn unit(&self) -> Unit {
         let path = self.path();
         let middle = path.iter().map(|eye| eye.coords).sum::<Vector>() / path.len().max(1) as f64;
-        path.iter().map(|eye| (eye.coords - middle).norm()).sum::<f64>() / path.len().max(1) as f64
+        let spread = path.iter().map(|eye| (eye.coords - middle).norm()).sum::<f64>() / path.len().max(1) as f64;
+        Unit { is_metre: self.in_metres(), spread }
     }
 
     pub(super) fn box_of(&self, shape: &Shape, world_from_camera: &Isometry) -> Option<Rect> {
