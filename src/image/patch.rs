@@ -89,16 +89,17 @@ impl Cutout {
             let y = across.mul_add(warp.m21, down.mul_add(warp.m22, self.centre[1])).max(0.0).min(LAST);
             let (column, row): (i32x8<S>, i32x8<S>) = (x.to_int(), y.to_int());
             let index = (row * CUTOUT_SIDE as i32 + column).to_array();
-            let mut squares = [0; 8];
-            for (square, index) in squares.iter_mut().zip(index) {
-                let run = &self.pixels[(index as usize).min(self.pixels.len() - CUTOUT_SIDE - 2)..];
-                let pair = |at: usize| u32::from(u16::from_le_bytes([run[at], run[at + 1]]));
-                *square = pair(0) | pair(CUTOUT_SIDE) << 16;
+            // Whole words go straight into a vector's lanes. One starts with the upper pair, and one ends with the lower.
+            let (mut uppers, mut lowers) = ([0; 8], [0; 8]);
+            for lane in 0..8 {
+                let run = &self.pixels[(index[lane] as usize).min(self.pixels.len() - CUTOUT_SIDE - 2)..];
+                let word = |at: usize| u32::from_le_bytes(run[at..at + 4].try_into().expect("four bytes"));
+                (uppers[lane], lowers[lane]) = (word(0), word(CUTOUT_SIDE - 2));
             }
-            let squares = u32x8::load_array(simd, squares);
+            let (uppers, lowers) = (u32x8::load_array(simd, uppers), u32x8::load_array(simd, lowers));
             let (right, below) = (x - column.to_float::<f32x8<S>>(), y - row.to_float::<f32x8<S>>());
-            let upper = blend(low_byte(squares), low_byte(squares >> 8), right);
-            let lower = blend(low_byte(squares >> 16), low_byte(squares >> 24), right);
+            let upper = blend(low_byte(uppers), low_byte(uppers >> 8), right);
+            let lower = blend(low_byte(lowers >> 16), low_byte(lowers >> 24), right);
             blend(upper, lower, below).store_slice(&mut out[at..at + 8]);
         }
         out
@@ -217,12 +218,14 @@ fn find<S: Simd>(
 ) -> Option<PatchMatch> {
     // Asks for every cache line at once, where the warp would wait for each in turn.
     std::hint::black_box([0, 64, 128, 192, 255].map(|at| cutout.pixels[at]));
+    // Hidden from the compiler, which would piece the overlapping rows together lane by lane rather than load them.
     let rimmed = cutout.warped(simd, warp);
-    let template = Block::within_rim(simd, &rimmed, 1, 1).centred();
+    let rimmed = std::hint::black_box(&rimmed);
+    let template = Block::within_rim(simd, rimmed, 1, 1).centred();
     let energy = template.dot(&template);
     // Twice the gradients, less whatever a change of gain or offset could mimic.
-    let across = Block::within_rim(simd, &rimmed, 2, 1).less(&Block::within_rim(simd, &rimmed, 0, 1), 1.0).centred();
-    let down = Block::within_rim(simd, &rimmed, 1, 2).less(&Block::within_rim(simd, &rimmed, 1, 0), 1.0).centred();
+    let across = Block::within_rim(simd, rimmed, 2, 1).less(&Block::within_rim(simd, rimmed, 0, 1), 1.0).centred();
+    let down = Block::within_rim(simd, rimmed, 1, 2).less(&Block::within_rim(simd, rimmed, 1, 0), 1.0).centred();
     let across = across.less(&template, across.dot(&template) / energy);
     let down = down.less(&template, down.dot(&template) / energy);
     let (xx, xy, yy) = (across.dot(&across), across.dot(&down), down.dot(&down));

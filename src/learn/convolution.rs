@@ -13,6 +13,8 @@ use super::Tensor;
 pub const LANES: usize = 16;
 /// Enough independent sums to hide a multiply-add's latency, and few enough to fit the registers.
 const ROWS: usize = 4;
+/// Products taken in one turn of the inner loop. NEON then loads its factors in pairs.
+const RUN: usize = 4;
 
 type Lanes = [f32; LANES];
 
@@ -82,12 +84,17 @@ impl<S: Simd> Tile<S> {
         }
     }
 
-    /// Adds the product of two matrices: `right`, and rows of `values` that lie `step` apart.
+    /// Adds the product of two matrices: `right`, and rows of `values` that lie `step` apart. The rows' length must be a
+    /// multiple of [`RUN`].
     #[inline(always)]
     fn add_product(&mut self, simd: S, values: &[f32], step: usize, right: &[Lanes]) {
-        let left: [&[f32]; ROWS] = from_fn(|row| &values[row * step..][..right.len()]);
-        for k in 0..right.len() {
-            self.add(simd, left.map(|row| row[k]), &right[k]);
+        let right = right.as_chunks::<RUN>().0;
+        let run = |row: usize| &values[row * step..].as_chunks::<RUN>().0[..right.len()];
+        let (a, b, c, d) = (run(0), run(1), run(2), run(3));
+        for n in 0..right.len() {
+            for k in 0..RUN {
+                self.add(simd, [a[n][k], b[n][k], c[n][k], d[n][k]], &right[n][k]);
+            }
         }
     }
 
