@@ -3,7 +3,6 @@
 //! Clouds remember, so they would go on agreeing with a lock for a while after the tracker slipped
 //! or a part was taken out. A single look doesn't.
 
-use super::Model;
 use super::clouds::{Findings, pair_greedily};
 use super::fit::Target;
 use super::index::PartIndex;
@@ -11,6 +10,7 @@ use super::look::Sight;
 use super::sighting::Sighting;
 use super::status::{Finding, Presence};
 use super::verdict::moved_parts;
+use super::{Model, Part};
 use crate::geometry::{Point, Similarity, quantile};
 use crate::image::Rect;
 use crate::sensor::Camera;
@@ -23,6 +23,9 @@ const STRAY_SCORE: f64 = 0.6;
 const MIN_EMPTY_PX: f64 = 14.0;
 /// So may one seen from further than 55° to the side.
 const MIN_EMPTY_FACING: f64 = 0.57;
+
+/// Parts within this many sizes of one another are hidden or shown together.
+const BESIDE_SIZES: f64 = 2.5;
 
 /// What one look says of a lock as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +74,14 @@ pub(super) fn audit(
             all.add(score >= FOUND_SCORE);
         }
     }
+    // Without depth, only a neighbour found beside it shows that a place isn't hidden behind the machine itself.
+    let is_exposed = |part: &Part| {
+        let is_beside = |other: &Part| {
+            (other.shape.centre - part.shape.centre).norm() < BESIDE_SIZES * model.classes[part.class].size_m
+        };
+        findings.look.has_depth()
+            || parts.iter().zip(&scores).any(|(other, &score)| score >= FOUND_SCORE && is_beside(other))
+    };
     let part_findings = parts.iter().zip(sights).zip(&scores).map(|((part, sight), &score)| match sight {
         _ if score >= FOUND_SCORE && sight != Sight::Covered => Finding::Found,
         Sight::Covered => Finding::Covered,
@@ -80,7 +91,8 @@ pub(super) fn audit(
                 && rect.size() >= MIN_EMPTY_PX
                 && part.shape.facing().dot(&part.shape.direction_to(&eye)) >= MIN_EMPTY_FACING
                 && all.is_sharp()
-                && tallies[part.class].misses_are_rare() =>
+                && tallies[part.class].misses_are_rare()
+                && is_exposed(part) =>
         {
             Finding::Empty
         }

@@ -66,6 +66,11 @@ impl Look {
         }
     }
 
+    /// Whether it can tell that something is covered.
+    pub fn has_depth(&self) -> bool {
+        self.coarse_depth.units.width() > 0
+    }
+
     /// How each part appears in this look, if the machine is at `world_from_machine`.
     pub fn sights<'a>(
         &'a self,

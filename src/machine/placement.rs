@@ -58,7 +58,14 @@ impl Placement {
             let expected = Estimate::near(predicted.position, play + problem.gauge.warp * range);
             let gap = expected.fused(&cloud.estimate.widened(0.5 * play)).position - predicted.position;
             let along = sight * gap.dot(&sight);
-            let across = (gap - along).cap_magnitude(0.8 * leeway_m * units_per_metre);
+            // One behind another, look-alikes are close in the picture, and the hidden one's box is off towards the next.
+            let sight_in_machine = fit.world_from_machine.isometry.inverse_transform_vector(&sight);
+            let fellows =
+                problem.index.within(part.class, &shape.centre, 4.0 * leeway_m).filter(|&(other, _)| other != index);
+            let apparent_leeway_m =
+                fellows.map(|(_, centre)| 0.5 * (centre - shape.centre).cross(&sight_in_machine).norm());
+            let across =
+                (gap - along).cap_magnitude(0.8 * apparent_leeway_m.fold(leeway_m, f64::min) * units_per_metre);
             shape.centre += fit.world_from_machine.inverse_transform_vector(&(along + across));
             Some(PlacedPart { part: index, shape, status })
         });
