@@ -1,5 +1,8 @@
 //! Detections lifted to 3D and gathered over time, one cloud for each thing seen.
 
+use rstar::primitives::{GeomWithData, Rectangle};
+use rstar::{AABB, RTree};
+
 use super::look::{Look, Sight};
 use super::sighting::{Gauge, Sighting};
 use super::{Class, Estimate};
@@ -79,11 +82,16 @@ pub(super) fn gather<Anchor: Copy>(
     camera: &Camera,
     classes: &[Class],
 ) {
-    let mut pairs = Vec::new();
+    let boxed =
+        |(c, cloud): (usize, &Cloud<Anchor>)| Some(GeomWithData::new(Rectangle::from_aabb(reach(&cloud.estimate)?), c));
+    let (tree, mut pairs) = (RTree::bulk_load(clouds.iter().enumerate().filter_map(boxed).collect()), Vec::new());
     for (s, sighting) in findings.sightings.iter().enumerate() {
-        let near = clouds.iter().enumerate().filter(|(_, cloud)| cloud.class == sighting.class);
-        for (c, mismatch) in
-            near.filter_map(|(c, cloud)| Some((c, mismatch_within_gate(&cloud.estimate, &sighting.estimate)?)))
+        let near = reach(&sighting.estimate).into_iter().flat_map(|reach| tree.locate_in_envelope_intersecting(reach));
+        let near =
+            near.map(|entry| (entry.data, &clouds[entry.data])).filter(|(_, cloud)| cloud.class == sighting.class);
+        for (c, mismatch) in near
+            .map(|(c, cloud)| (c, cloud.estimate.mismatch(&sighting.estimate)))
+            .filter(|&(_, mismatch)| mismatch < JOIN_GATE)
         {
             // Sure detections and established clouds pair first, so that duplicates starve.
             pairs.push((mismatch - 6.0 * (sighting.score + clouds[c].strength()), s, c));
@@ -119,11 +127,11 @@ pub(super) fn gather<Anchor: Copy>(
     }
 }
 
-fn mismatch_within_gate(a: &Estimate, b: &Estimate) -> Option<f64> {
-    let reach_squared = JOIN_GATE * (a.covariance.trace() + b.covariance.trace());
-    ((a.position - b.position).norm_squared() < reach_squared)
-        .then(|| a.mismatch(b))
-        .filter(|&mismatch| mismatch < JOIN_GATE)
+/// A box such that two estimates can be within the gate only if theirs meet. `None` if it isn't finite.
+fn reach(estimate: &Estimate) -> Option<AABB<[f64; 3]>> {
+    let half = estimate.covariance.diagonal().map(|variance| (JOIN_GATE * variance).sqrt());
+    let [low, high] = [estimate.position - half, estimate.position + half];
+    (high - low).norm().is_finite().then(|| AABB::from_corners(low.into(), high.into()))
 }
 
 /// Takes `(cost, left, right)` pairs cheapest first, using each left and each right index once.

@@ -97,7 +97,9 @@ fn judge(problem: &Problem, fits: Vec<Fit>) -> Option<Ranking> {
 
 /// Whether `other` is another reading of the clouds, rather than `fit` again with some noise.
 pub(super) fn names_differently(fit: &Fit, other: &Fit) -> bool {
-    let part_of = |target: usize| fit.matches.iter().find(|found| found.target == target).map(|found| found.part);
+    let mut parts = vec![None; fit.matches.iter().map(|found| found.target + 1).max().unwrap_or(0)];
+    fit.matches.iter().for_each(|found| parts[found.target] = Some(found.part));
+    let part_of = |target: usize| parts.get(target).copied().flatten();
     let (mut agreed, mut conflicting) = (0, 0);
     for found in &other.matches {
         agreed += usize::from(part_of(found.target) == Some(found.part));
