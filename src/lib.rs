@@ -1,6 +1,6 @@
 //! partsight tells a machine's look-alike parts apart in a head-worn camera's view.
 //!
-//! [`teach::teach`] turns one walk-round and a few labelled frames into a [`Pack`]. A [`Pipeline`]
+//! [`teach::teach`] turns a walk-round and a few labelled frames into a [`Pack`]. A [`Pipeline`]
 //! with that pack turns each [`Frame`] into an [`Overlay`], which names parts only when it is sure.
 //!
 //! ```no_run
@@ -22,8 +22,8 @@
 
 pub mod geometry;
 pub mod image;
-pub mod learn;
-pub mod pool;
+mod learn;
+mod pool;
 mod seal;
 
 pub mod sensor;

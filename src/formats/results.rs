@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::file::MEGABYTE;
 use super::{AtomicFile, Error};
 use crate::detect::Detection;
-use crate::geometry::{Isometry, Rotation, Vector};
+use crate::geometry::{Isometry, Rotation, Vector, pose_numbers};
 use crate::image::Rect;
 use crate::machine::Status;
 use crate::pipeline::{Overlay, ShownFinding, ShownMachine, ShownPart, State};
@@ -260,12 +260,6 @@ impl DetectionWriter {
 
 fn append(file: &mut AtomicFile, write: impl FnOnce(&mut AtomicFile) -> io::Result<()>) -> Result<(), Error> {
     write(file).map_err(|cause| Error::writing(file.path(), cause))
-}
-
-/// The position, then the quaternion with its real part last, as both TUM and ROS order them.
-pub(super) fn pose_numbers(pose: &Isometry) -> [f64; 7] {
-    let (position, turn) = (pose.translation, pose.rotation);
-    [position.x, position.y, position.z, turn.i, turn.j, turn.k, turn.w]
 }
 
 fn rounded<const N: usize>(numbers: [f64; N], decimals: i32) -> [f64; N] {

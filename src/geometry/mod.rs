@@ -1,8 +1,8 @@
 //! Transforms, robust estimation and least squares.
 //!
 //! A transform is named `a_from_b` and takes points in frame `b` to frame `a`, so that a correct
-//! product reads `a_from_b * b_from_c`. Minimal solvers, [`ransac`] and refinement by
-//! [`NormalEquations`] are separate pieces, and none of them allocates.
+//! product reads `a_from_b * b_from_c`. Minimal solvers, RANSAC and refinement by
+//! normal equations are separate pieces, and none of them allocates.
 
 mod align;
 mod least_squares;
@@ -13,10 +13,10 @@ mod three_point;
 pub use align::{Scale, align_points};
 #[cfg(test)]
 pub(crate) use least_squares::assert_jacobian;
-pub use least_squares::{NormalEquations, add_outer, huber_weight};
+pub(crate) use least_squares::{NormalEquations, add_outer, huber_weight};
 pub use plane::Plane;
-pub use ransac::{Consensus, draw_distinct, ransac};
-pub use three_point::pose_from_three;
+pub(crate) use ransac::{Consensus, ransac};
+pub(crate) use three_point::pose_from_three;
 
 /// A rigid transform.
 pub type Isometry = nalgebra::Isometry3<f64>;
@@ -40,4 +40,10 @@ pub fn median(values: &mut [f64]) -> Option<f64> {
 pub fn quantile(values: &mut [f64], share: f64) -> Option<f64> {
     let rank = ((values.len() as f64 * share) as usize).min(values.len().checked_sub(1)?);
     Some(*values.select_nth_unstable_by(rank, f64::total_cmp).1)
+}
+
+/// A pose as files and messages have it: x, y, z, qx, qy, qz, qw.
+pub(crate) fn pose_numbers(pose: &Isometry) -> [f64; 7] {
+    let (position, turn) = (pose.translation, pose.rotation);
+    [position.x, position.y, position.z, turn.i, turn.j, turn.k, turn.w]
 }

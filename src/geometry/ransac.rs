@@ -50,7 +50,7 @@ pub fn ransac<const N: usize, Model, Models: IntoIterator<Item = Model>>(
 }
 
 /// `N` different indices below `population`, or `None` if there aren't that many.
-pub fn draw_distinct<const N: usize>(rng: &mut impl Rng, population: usize) -> Option<[usize; N]> {
+fn draw_distinct<const N: usize>(rng: &mut impl Rng, population: usize) -> Option<[usize; N]> {
     // Floyd's method: one draw an index, however small the population.
     let first_bound = population.checked_sub(N)?;
     let mut sample = [0; N];

@@ -2,7 +2,7 @@
 
 use super::catalogue::Catalogue;
 use super::messages::JobView;
-use crate::geometry::{Isometry, Vector};
+use crate::geometry::{Vector, pose_numbers};
 use crate::image::Rect;
 use crate::machine::Status;
 use crate::pipeline::{MAX_SHOWN_FINDINGS, Overlay, ShownPart, State};
@@ -106,11 +106,6 @@ impl OverlayMessage<'_> {
             Status::Missing => 2,
         }
     }
-}
-
-fn pose_numbers(pose: &Isometry) -> [f64; 7] {
-    let (position, turn) = (pose.translation, pose.rotation);
-    [position.x, position.y, position.z, turn.i, turn.j, turn.k, turn.w]
 }
 
 /// What is unknown is sent as NaNs.

@@ -6,7 +6,7 @@
 
 use rand_core::{Rng, SeedableRng};
 
-use super::fit::{Fit, MATCH_GATE, Problem};
+use super::fit::{Fit, MATCH_GATE, Match, Problem};
 use super::triangles::congruent_placements;
 use crate::geometry::{Consensus, Similarity, Vector, ransac};
 
@@ -122,14 +122,26 @@ fn slides(problem: &Problem, probes: &[usize], fit: &Fit) -> Vec<Fit> {
 
     let tolerable = rough_consensus(problem, probes, &fit.world_from_machine, f64::INFINITY).cost + NO_THREAT;
     // A slide that loses one handle, at the end of a row or at a gap, keeps another.
-    let handles = fit.matches.iter().step_by(fit.matches.len().div_ceil(6).max(1));
+    let handles = Vec::from_iter(fit.matches.iter().step_by(fit.matches.len().div_ceil(6).max(1)));
+    let lands_on_a_part = |handle: &&Match, shift: &Vector| {
+        let class = problem.targets[handle.target].class;
+        problem
+            .index
+            .within(class, &(centre(handle.part) - shift), problem.model.classes[class].play_m)
+            .next()
+            .is_some()
+    };
     let mut shifts: Vec<(f64, Vector)> = Vec::new();
     let slid = |shift: &Vector| fit.world_from_machine * nalgebra::Translation3::from(*shift);
-    for handle in handles {
+    for (done, handle) in handles.iter().enumerate() {
         for &part in
             problem.index.of_class(problem.targets[handle.target].class).iter().filter(|&&part| part != handle.part)
         {
             let shift = centre(handle.part) - centre(part);
+            // On a regular layout, an earlier handle has tried most shifts already.
+            if handles[..done].iter().any(|earlier| lands_on_a_part(earlier, &shift)) {
+                continue;
+            }
             let cost = rough_consensus(problem, probes, &slid(&shift), tolerable).cost;
             if cost <= tolerable {
                 shifts.push((cost, shift));

@@ -52,7 +52,7 @@ pub(super) struct Gauge {
 
 impl Gauge {
     /// Two depth cameras agree on a length to about 2%.
-    pub const METRIC: Self = Self { units_per_metre: 1.0, sigma: 0.02, drift: 0.015, warp: 0.0, max_stray: 0.6 };
+    const METRIC: Self = Self { units_per_metre: 1.0, sigma: 0.02, drift: 0.015, warp: 0.0, max_stray: 0.6 };
     /// Sizes of boxes tell less, and one camera measures its steps less well.
     const MONOCULAR: Self = Self { units_per_metre: 1.0, sigma: 0.08, drift: 0.08, warp: 0.05, max_stray: 0.33 };
 

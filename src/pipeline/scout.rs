@@ -11,6 +11,8 @@ use crate::image::{ColourImage, DepthImage};
 use crate::sensor::{Camera, Frame, Stamp};
 use crate::slam::{MapId, Pose};
 
+/// Only the planes' RANSAC draws from it, and a replay must repeat.
+const SEED: u64 = 0;
 /// Three looks confirm a thing, so it is found within a second of coming into view.
 const PERIOD_S: f64 = 0.33;
 /// A faster turn smears a lamp's colour over its panel.
@@ -59,7 +61,7 @@ impl Scout {
             camera: camera.clone(),
             rays: Rays::of(camera),
             range_m,
-            rng: Pcg32::seed_from_u64(0),
+            rng: Pcg32::seed_from_u64(SEED),
             stage: Stage::default(),
             relief: Relief::default(),
             regions: Vec::new(),

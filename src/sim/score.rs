@@ -65,17 +65,8 @@ impl Score {
 
     /// The RMS error of the camera's position after a rigid alignment; `None` if it was never tracked.
     pub fn trajectory_error_mm(&self) -> Option<f64> {
-        self.error_mm(Scale::Fixed)
-    }
-
-    /// The same when the alignment may also resize, as is fair without depth.
-    pub fn scaled_trajectory_error_mm(&self) -> Option<f64> {
-        self.error_mm(Scale::Free)
-    }
-
-    fn error_mm(&self, scale: Scale) -> Option<f64> {
         let (first, first_true) = self.positions.first()?;
-        let true_from_tracked = align_points(self.positions.iter().copied(), scale);
+        let true_from_tracked = align_points(self.positions.iter().copied(), Scale::Fixed);
         // A still camera's path has no extent to align.
         let aligned = |tracked: &Point| true_from_tracked.map_or(first_true + (tracked - first), |fit| fit * tracked);
         let squares: f64 =

@@ -7,7 +7,7 @@ use nalgebra::Matrix3;
 
 use super::align::{Alignment, Pair};
 use super::lift::LiftedPart;
-use super::{Note, labels};
+use super::{MAX_CLASSES, Note, labels};
 use crate::geometry::{Point, Vector, median};
 use crate::machine::Layout;
 
@@ -91,6 +91,13 @@ impl Reconciliation<'_> {
             }
             // The labels may call a class something else than the layout does.
             let kin = agreeing.iter().find(|pair| self.layout.parts[pair.row].class == entry.class);
+            if kin.is_none()
+                && classes.len() >= MAX_CLASSES
+                && !classes.iter().any(|known| labels::is_same_class(known, &entry.class))
+            {
+                self.notes.push(Note::NoRoomForClass { part: entry.id.clone(), class: entry.class.clone() });
+                continue;
+            }
             let class =
                 kin.map_or_else(|| labels::class_index(classes, &entry.class), |kin| self.parts[kin.part].class);
             let rank = |part: &LiftedPart| (part.class != class, (part.shape.centre - drawn[row]).norm());

@@ -48,6 +48,8 @@ pub enum Note {
     LayoutUnused { shared: usize, labelled: String, drawn: String },
     #[error("{part}: no {class} is boxed, so it is named from the layout alone and stays `unseen`; box one")]
     ClassNotLabelled { part: String, class: String },
+    #[error("{part}: left out, as no {class} is boxed and the pack has as many classes as it can hold")]
+    NoRoomForClass { part: String, class: String },
     #[error("the layout is {0:.3} times the size of the machine and was scaled to fit; is its unit right?")]
     LayoutScale(f64),
     #[error("there was neither depth nor a layout with a unit, so sizes are guesses; naming is not affected")]

@@ -54,6 +54,8 @@ pub(super) struct Node {
     pub name: String,
     pub children: AtMost<u32, MAX_NODES>,
     pub mesh: Option<u32>,
+    /// With one, the mesh ignores the node's transform.
+    pub skin: Option<IgnoredAny>,
     /// Column by column.
     matrix: Option<Box<[f64; 16]>>,
     translation: [f64; 3],
@@ -178,7 +180,10 @@ impl Accessor {
             (true, 5123) => f64::from(u16::MAX),
             _ => 1.0,
         };
-        let corner = |stored: &[f64]| Some(Point::from(<[f64; 3]>::try_from(stored).ok()?) / full_scale);
+        let least = if self.normalized { -1.0 } else { f64::NEG_INFINITY };
+        let corner = |stored: &[f64]| {
+            Some(Point::from(<[f64; 3]>::try_from(stored).ok()?.map(|it| (it / full_scale).max(least))))
+        };
         Some([corner(&self.min)?, corner(&self.max)?])
     }
 }

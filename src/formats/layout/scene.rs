@@ -87,6 +87,12 @@ impl<'a> Walk<'a> {
         if depth > MAX_DEPTH {
             return Err(format!("node {index} is over the limit of {MAX_DEPTH} levels deep; flatten the assembly"));
         }
+        if node.skin.is_some() {
+            return Err(format!(
+                "node {index}, {}: it is posed by bones; export it without skinning",
+                quoted(&node.name)
+            ));
+        }
         let scene_from_node =
             scene_from_parent * node.parent_from_node().ok_or_else(|| faulty("it has no rotation"))?;
         let in_scene = |point: Point| Point::from((scene_from_node * point.to_homogeneous()).xyz());

@@ -28,17 +28,27 @@ impl PictureFormat {
     }
 
     pub fn encode(self, colour: &ColourImage) -> io::Result<Vec<u8>> {
-        let (samples, width, height) = (colour.pixels().as_flattened(), colour.width(), colour.height());
-        if self == Self::Png {
-            return encode_png(samples, [width, height], ColorType::Rgb, BitDepth::Eight);
+        match self {
+            Self::Png => encode_png(
+                colour.pixels().as_flattened(),
+                [colour.width(), colour.height()],
+                ColorType::Rgb,
+                BitDepth::Eight,
+            ),
+            Self::Jpeg => encode_jpeg(colour, JPEG_QUALITY),
         }
-        let side = |side| u16::try_from(side).map_err(io::Error::other);
-        let mut bytes = Vec::new();
-        let mut encoder = jpeg_encoder::Encoder::new(&mut bytes, JPEG_QUALITY);
-        encoder.set_sampling_factor(jpeg_encoder::SamplingFactor::R_4_2_0);
-        encoder.encode(samples, side(width)?, side(height)?, jpeg_encoder::ColorType::Rgb).map_err(io::Error::other)?;
-        Ok(bytes)
     }
+}
+
+pub fn encode_jpeg(colour: &ColourImage, quality: u8) -> io::Result<Vec<u8>> {
+    let [width, height] = [colour.width(), colour.height()].map(|side| u16::try_from(side).map_err(io::Error::other));
+    let mut bytes = Vec::new();
+    let mut encoder = jpeg_encoder::Encoder::new(&mut bytes, quality);
+    encoder.set_sampling_factor(jpeg_encoder::SamplingFactor::R_4_2_0);
+    encoder
+        .encode(colour.pixels().as_flattened(), width?, height?, jpeg_encoder::ColorType::Rgb)
+        .map_err(io::Error::other)?;
+    Ok(bytes)
 }
 
 /// A 16-bit PNG in units of `metres_per_unit`. A reading too far for 16 bits becomes no reading.

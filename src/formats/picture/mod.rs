@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 pub(super) use decode::{decode_colour, decode_depth, reshape, stated_size};
-pub(super) use encode::{PictureFormat, encode_depth};
+pub(super) use encode::{PictureFormat, encode_depth, encode_jpeg};
 
 use super::Error;
 use super::file::{MEGABYTE, read_bytes, write_atomically};

@@ -39,6 +39,8 @@ let aligning = null;
 /** @type {{pose: Pose, packKey: string, jobNumber?: number} | null} */
 let placed = null;
 let wasDropped = false;
+/** Whether the headset has lost its place in the room, and only guesses it. */
+let isAdrift = false;
 /** The hand's ray, or else the gaze. @type {Ray | null} */
 let pointer = null;
 
@@ -91,6 +93,7 @@ function run(session, space) {
     const isNextJob = placed && isJobOpen() && placed.jobNumber !== state.job?.number;
     const isOtherPack = [placed, aligning].some((run) => run && run.packKey !== packKey());
     if ((wasDropped && !isSuspect) || isNextJob || isOtherPack) alignXr();
+    isAdrift = viewer.emulatedPosition;
     const head = poseOf(viewer.transform);
     const hands = [...session.inputSources].filter((source) => source.targetRayMode === "tracked-pointer");
     const rays = hands.flatMap((source) => rayOf(frame, source) ?? []);
@@ -100,7 +103,7 @@ function run(session, space) {
     if (panel.repaint()) renderer.upload(panel.context);
     sheet.reset();
     if (rays.length === 0) stroke(sheet, crosshair(MIDDLE, aligning ? 24 : 6), COLOURS.target, 2);
-    quads.push([sheet, sheetAt(head, (!viewer.emulatedPosition && drawNames(sheet, head)) || ARMS_LENGTH_M)]);
+    quads.push([sheet, sheetAt(head, (!isAdrift && drawNames(sheet, head)) || ARMS_LENGTH_M)]);
     renderer.upload(sheet);
     for (const ray of rays) {
       const reach = panel.hit(ray)?.reach ?? (aligning ? 3 : 0.15);
@@ -204,6 +207,7 @@ function askForNext() {
 /** @param {Ray} ray */
 function pointAt(ray) {
   if (!aligning?.asked) return;
+  if (isAdrift) return toast("The headset has lost its place. Look round, then point again.");
   const pointings = [...aligning.pointings, { part: aligning.asked, ray }];
   if (pointings.length <= 3) {
     aligning.pointings = pointings;

@@ -17,12 +17,12 @@ const CLOSEST_IN_SIZES: f64 = 6.0;
 /// Each step back multiplies the distance by this, up to twenty times the first.
 const STEP: f64 = 1.4;
 const STEPS: i32 = 10;
-/// A wearer who stops gives the fit this many looks in half a second.
-const LOOKS: usize = 5;
+/// With perfect detections, further looks add little.
+const LOOKS: usize = 2;
 /// On a larger machine, each view answers for the parts round its middle.
-const MAX_VIEWS: usize = 128;
+const MAX_VIEWS: usize = 64;
 /// What a good detector scores a plain part.
-const SCORE: f32 = 0.85;
+const SCORE: f32 = 0.95;
 
 pub(super) fn working_distance_m(model: &Model) -> f64 {
     let mut sizes_m = Vec::from_iter(model.parts.iter().map(|part| model.classes[part.class].size_m));
