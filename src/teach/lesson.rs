@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::miscount::LaidOut;
 use super::recognise::Recogniser;
 use super::walk::{self, Walk};
 use super::{LabelledImage, MAX_CLASSES, Note, Progress, Settings, TeachError, WalkRound};
@@ -133,6 +134,12 @@ impl Lesson {
         }
         let alignment = layout.map(|layout| align::align(layout, &mut parts, seed, notes)).transpose()?.flatten();
         if let Some((layout, alignment)) = layout.zip(alignment.as_ref()) {
+            if let Some((pair, row)) =
+                (LaidOut { layout, classes, parts: &parts, alignment }).miscounted(&alignment.agreeing)
+            {
+                let [named, better] = [pair.row, row].map(|row| layout.parts[row].id.clone());
+                return Err(TeachError::Miscounted { named, better });
+            }
             reconcile::reconcile(layout, alignment, &mut parts, classes, notes);
         }
         if parts.len() > MAX_PARTS {

@@ -12,6 +12,7 @@ mod lesson;
 mod lift;
 mod measure;
 mod merge;
+mod miscount;
 mod recognise;
 mod reconcile;
 mod report;
@@ -134,6 +135,14 @@ pub enum TeachError {
         agreeing: usize,
         /// Parts in both the labels and the layout.
         shared: usize,
+    },
+    /// The few names given are all off by the same count.
+    #[error("the layout fits the boxes better if {named} is {better}; count again, and correct the names")]
+    Miscounted {
+        /// One of those names.
+        named: String,
+        /// What that part seems to be.
+        better: String,
     },
     /// A further walk-round couldn't be tied to the first.
     #[error(

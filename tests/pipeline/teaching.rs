@@ -85,6 +85,18 @@ fn a_row_miscounted_by_one_gets_no_names_from_its_boxes() {
 }
 
 #[test]
+fn names_all_miscounted_alike_are_refused_where_nameless_boxes_show_it() {
+    let miscount = |images: &mut [LabelledImage]| {
+        for label in images.iter_mut().flat_map(|image| &mut image.labels) {
+            let swaps = [("Q2", "Q3"), ("Q8", "Q9"), ("Q15", "Q16"), ("Q25", "Q26")];
+            label.part = swaps.iter().find(|(truly, _)| label.part.as_deref() == Some(truly)).map(|swap| swap.1.into());
+        }
+    };
+    let error = lesson(Some(&LAYOUT), miscount).unwrap_err();
+    assert!(matches!(error, TeachError::Miscounted { .. }), "{error}");
+}
+
+#[test]
 fn neither_a_stale_drawing_nor_a_swap_across_classes_moves_a_name() {
     let mut stale = LAYOUT.clone();
     stale.parts.retain(|part| part.id != "Q11");

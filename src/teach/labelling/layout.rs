@@ -1,7 +1,5 @@
 //! Lays a layout over the labelled parts: to propose the names that are left, and to show where the two disagree.
 
-use std::cmp::Reverse;
-
 use nalgebra::Matrix3;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -14,14 +12,13 @@ use crate::geometry::{Point, Vector, median};
 use crate::machine::Layout;
 use crate::teach::Note;
 use crate::teach::align::{Alignment, Pair, align};
-use crate::teach::labels::{class_index, is_same_class};
+use crate::teach::labels::class_index;
 use crate::teach::lift::LiftedPart;
+use crate::teach::miscount::{LaidOut, gap};
 use crate::teach::reconcile::reconcile;
 
 /// A name is proposed only where the next part or row is this many times as far away, doubt and all.
 const CLEAR_RATIO: f64 = 2.5;
-/// A named part may really be any of the rows nearest to its own: two each way along a rail, and more in a grid.
-const RIVAL_ROWS: usize = 8;
 /// No part is placed, or drawn, better than this share of its size.
 const MIN_ERROR: f64 = 0.04;
 /// A row's place that is less like the boxed parts of its class is taken to be empty.
@@ -155,7 +152,7 @@ struct Overlay<'a> {
     /// In the labelling's order.
     parts: Vec<LiftedPart>,
     alignment: Alignment,
-    /// The pairs that a person named, those of the commonest classes first.
+    /// The pairs that a person named.
     given: Vec<Pair>,
 }
 
@@ -176,10 +173,7 @@ impl<'a> Overlay<'a> {
         let aligned =
             |parts: &mut [LiftedPart]| align(layout, parts, 0, &mut Vec::new())?.ok_or(LabelError::TooFewNamed(shared));
         let alignment = aligned(&mut parts)?;
-        let mut given = alignment.agreeing.clone();
-        given.sort_by_cached_key(|pair| {
-            Reverse(parts.iter().filter(|part| part.class == parts[pair.part].class).count())
-        });
+        let given = alignment.agreeing.clone();
         let mut overlay = Self { layout, classes, parts, alignment, given };
         if overlay.doubt().is_one_line {
             return Err(LabelError::TooFewNamed(shared));
@@ -205,7 +199,7 @@ impl<'a> Overlay<'a> {
     /// Each unnamed part and free row that are far nearer to one another than either is to any other.
     fn clear_matches(&self) -> Vec<(usize, usize)> {
         let (doubt, pairs) = (self.doubt(), &self.alignment.pairs);
-        let kinds: Vec<_> = (0..self.classes.len()).map(|class| self.rows_of(class)).collect();
+        let kinds = self.laid_out().rows_by_class();
         let pitches: Vec<_> = kinds.iter().map(|rows| self.pitch(rows)).collect();
         let clear_match = |(index, part): (usize, &LiftedPart)| {
             let rows = kinds[part.class].iter().map(|&row| (row, gap(part, &self.alignment.drawn[row])));
@@ -237,38 +231,12 @@ impl<'a> Overlay<'a> {
         median(&mut rows.iter().filter_map(to_next).collect::<Vec<_>>()).unwrap_or(f64::INFINITY)
     }
 
-    /// A named part and a row beside its own, if moving the layout from the one to the other puts more of the parts
-    /// on a row of their class. Names that are all miscounted alike agree with one another, but fail this.
-    fn miscounted(&self) -> Option<(Pair, usize)> {
-        let (drawn, &pair) = (&self.alignment.drawn, self.given.first()?);
-        let kinds: Vec<_> = (0..self.classes.len()).map(|class| self.rows_of(class)).collect();
-        let explained = |shift: Vector, reach_m: f64| {
-            let has_row =
-                |part: &&LiftedPart| kinds[part.class].iter().any(|&row| gap(part, &(drawn[row] + shift)) < reach_m);
-            self.parts.iter().filter(has_row).count()
-        };
-        let shift_to = |row: usize| drawn[pair.row] - drawn[row];
-        let mut beside: Vec<_> =
-            kinds[self.parts[pair.part].class].iter().copied().filter(|&row| row != pair.row).collect();
-        beside.sort_by(|&a, &b| shift_to(a).norm().total_cmp(&shift_to(b).norm()));
-        let reach_m = shift_to(*beside.first()?).norm() / CLEAR_RATIO;
-        let rivals = beside.into_iter().take(RIVAL_ROWS).map(|row| (explained(shift_to(row), reach_m), row));
-        // One part more may be a stray proposal.
-        rivals.max().filter(|&(count, _)| count > explained(Vector::zeros(), reach_m) + 1).map(|(_, row)| (pair, row))
+    fn laid_out(&self) -> LaidOut<'_> {
+        LaidOut { layout: self.layout, classes: &self.classes, parts: &self.parts, alignment: &self.alignment }
     }
 
-    /// The rows that a part of `class` may be. The layout may have another word for it, which named parts reveal.
-    fn rows_of(&self, class: usize) -> Vec<usize> {
-        let rows = &self.layout.parts;
-        let mut words: Vec<_> = self.classes.iter().map(String::as_str).enumerate().collect();
-        words.extend(self.alignment.agreeing.iter().map(|pair| (self.parts[pair.part].class, &*rows[pair.row].class)));
-        words.sort_unstable();
-        words.dedup();
-        let may_be = |row: &usize| {
-            let mut owners = words.iter().filter(|(_, word)| is_same_class(word, &rows[*row].class)).peekable();
-            owners.peek().is_none() || owners.any(|&(owner, _)| owner == class)
-        };
-        (0..rows.len()).filter(may_be).collect()
+    fn miscounted(&self) -> Option<(Pair, usize)> {
+        self.laid_out().miscounted(&self.given)
     }
 
     fn doubt(&self) -> Doubt {
@@ -291,12 +259,6 @@ impl<'a> Overlay<'a> {
             is_one_line: inertia.symmetric_eigenvalues().min() < 0.05 * count * size_m.powi(2),
         }
     }
-}
-
-/// How far `place` is from `part`. A drawing may give a part's foot or its front, so height counts for little.
-fn gap(part: &LiftedPart, place: &Point) -> f64 {
-    let offset = part.shape.machine_from_part.inverse_transform_vector(&(place - part.shape.centre));
-    offset.xy().norm().hypot((offset.z.abs() - part.size_m()).max(0.0))
 }
 
 /// How well an alignment is known: the error of the parts that it rests on, grown with the distance from them.
