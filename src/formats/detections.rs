@@ -12,6 +12,7 @@ use super::file::{MEGABYTE, read_text};
 use super::name::clean_name;
 use crate::detect::Detection;
 use crate::image::Rect;
+use crate::teach::image_stem;
 
 /// Some three million boxes: half an hour of fifty parts at 30 frames a second.
 const MAX_BYTES: u64 = 300 * MEGABYTE;
@@ -54,7 +55,7 @@ pub struct Detections {
 impl Detections {
     /// The index of the image that is the frame called `name`. As with labels, folders and extensions don't count.
     pub fn image_of(&self, name: &str) -> Option<usize> {
-        self.image_by_stem.get(stem(name)).copied()
+        self.image_by_stem.get(image_stem(name)).copied()
     }
 
     fn add(&mut self, entry: &Entry, class: usize) -> Result<(), String> {
@@ -69,7 +70,7 @@ impl Detections {
             return Err(format!("the score is {score}; it must be from 0 to 1"));
         }
         let index = self.image_of(&entry.file).unwrap_or_else(|| {
-            self.image_by_stem.insert(stem(&entry.file).into(), self.images.len());
+            self.image_by_stem.insert(image_stem(&entry.file).into(), self.images.len());
             self.images.push(DetectedImage { name: entry.file.to_string(), found: Vec::new() });
             self.images.len() - 1
         });
@@ -112,12 +113,6 @@ fn parse(text: &str) -> Result<Detections, String> {
     }
     detections.images.iter_mut().for_each(|image| image.found.sort_by(|a, b| b.score.total_cmp(&a.score)));
     Ok(detections)
-}
-
-/// What lies between the last folder and the extension. A stamp's decimals aren't an extension.
-fn stem(path: &str) -> &str {
-    let name = path.rsplit(['/', '\\']).next().unwrap_or(path).trim();
-    name.rsplit_once('.').filter(|(_, ending)| ending.starts_with(char::is_alphabetic)).map_or(name, |(stem, _)| stem)
 }
 
 #[cfg(test)]

@@ -50,7 +50,6 @@ pub use layout::{
     BoardSide, LayoutColumns, LayoutOptions, LayoutPreview, LayoutUnit, MAX_LAYOUT_BYTES, parse_layout, preview_layout,
     read_layout, write_layout,
 };
-pub(crate) use name::one_line;
 pub use open::{is_recording, open_recording, open_uncalibrated};
 pub use picture::{list_photos, read_colour, read_depth, write_colour};
 pub use preview::{PreviewWriter, annotate};

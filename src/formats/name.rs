@@ -1,18 +1,10 @@
 //! Tags and classes, which must match between files that different programs wrote.
 
-use unicode_normalization::UnicodeNormalization;
-
 use super::error::quoted;
+use crate::teach::{MAX_NAME_CHARS, one_line};
 
-/// Longer than a full IEC 81346 designation.
-const MAX_NAME_CHARS: usize = 100;
 /// Room for any amount of padding that a person would type.
 const MAX_TYPED_BYTES: usize = 10_000;
-
-/// Text with its accents composed, and single spaces for its gaps: a display breaks lines where it needs to.
-pub(crate) fn one_line(typed: &str) -> String {
-    Vec::from_iter(typed.split_whitespace()).join(" ").nfc().collect()
-}
 
 /// The name as typed, less what nobody can see: how an accent is encoded, and which kind of space parts its words.
 /// An error's text follows "the id" or "the class".

@@ -8,12 +8,13 @@ use toml::Spanned;
 
 use super::error::quoted;
 use super::file::{MEGABYTE, check_length, read_text};
-use super::name::{clean_name, one_line};
+use super::name::clean_name;
 use super::toml_file::{line_at, parse_toml};
 use super::{Error, read_colour, small_jpeg};
 use crate::image::ColourImage;
 use crate::job::{Procedure, Reading, Step};
 use crate::machine::Model;
+use crate::teach::one_line;
 
 const VERSION: u32 = 1;
 /// Room for the most steps, each with the longest text.

@@ -87,7 +87,7 @@ impl Board {
     fn parse(path: &Path, text: &str) -> Result<Self, Error> {
         let board: Self = formats::parse_toml(path, text)?;
         board.check().map_err(|problem| Error::new(path, problem))?;
-        Ok(Self { name: formats::one_line(&board.name), ..board })
+        Ok(Self { name: crate::teach::one_line(&board.name), ..board })
     }
 
     fn check(&self) -> Result<(), String> {

@@ -2,8 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::{MAX_CLASSES, TeachError};
 use crate::image::{ColourImage, Rect};
+
+/// The longest tag or class: longer than a full IEC 81346 designation.
+pub(crate) const MAX_NAME_CHARS: usize = 100;
 
 /// One drawn box.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,7 +36,7 @@ impl LabelledImage {
     /// Whether this is the image at `path`. Labelling tools move, convert and rename images, so only their
     /// [stems](Self::stem) are compared, with or without what Label Studio and Roboflow add.
     pub fn is_for(&self, path: &str) -> bool {
-        let (own, other) = (self.stem(), stem(path));
+        let (own, other) = (self.stem(), image_stem(path));
         let is_hex = |digits: &str| digits.bytes().all(|digit| digit.is_ascii_hexdigit());
         let from_label_studio = own.split_once('-').filter(|(start, _)| start.len() == 8 && is_hex(start));
         // `1000.5.jpg` becomes `1000-5_jpg.rf.HASH.jpg`.
@@ -43,7 +48,7 @@ impl LabelledImage {
 
     /// The name between the last folder and the extension.
     pub fn stem(&self) -> &str {
-        stem(&self.name)
+        image_stem(&self.name)
     }
 
     pub(super) fn check_size(&self, image: &ColourImage) -> Result<(), TeachError> {
@@ -57,11 +62,17 @@ impl LabelledImage {
     }
 }
 
-fn stem(path: &str) -> &str {
-    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+/// What lies between the last folder and the extension. A stamp's decimals aren't an extension.
+pub(crate) fn image_stem(path: &str) -> &str {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path).trim();
     name.rsplit_once('.')
         .filter(|(_, extension)| extension.starts_with(char::is_alphabetic))
         .map_or(name, |(stem, _)| stem)
+}
+
+/// Text with its accents composed, and single spaces for its gaps: a display breaks lines where it needs to.
+pub(crate) fn one_line(typed: &str) -> String {
+    Vec::from_iter(typed.split_whitespace()).join(" ").nfc().collect()
 }
 
 /// The classes that have a box, sorted. Those that differ only in letter case are one.

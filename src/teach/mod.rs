@@ -22,6 +22,7 @@ mod walk;
 
 pub use check::{Findings, Rehearsal, Remark, check, rehearse};
 pub use labels::{Label, LabelledImage};
+pub(crate) use labels::{MAX_NAME_CHARS, image_stem, one_line};
 pub use recognise::recognise;
 pub use report::{ClassSummary, Note, Report};
 

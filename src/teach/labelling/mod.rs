@@ -45,7 +45,7 @@ pub enum LabelError {
     NoSuchPart,
     #[error("say what kind of part it is, such as `breaker`")]
     NoClass,
-    #[error("a name is plain text of at most {} characters", names::MAX_CHARS)]
+    #[error("a name is plain text of at most {} characters", super::MAX_NAME_CHARS)]
     BadName,
     #[error("another part is already called {0}; rename that one first")]
     NameInUse(String),

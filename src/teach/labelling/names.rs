@@ -2,21 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use unicode_normalization::UnicodeNormalization;
-
 use super::LabelError;
 use crate::machine::MAX_PARTS;
-use crate::teach::TeachError;
+use crate::teach::{MAX_NAME_CHARS, TeachError, one_line};
 
-/// Longer than a full IEC 81346 designation.
-pub(super) const MAX_CHARS: usize = 100;
 /// What always means a range, longest first. A hyphen may also be part of a name.
 const RANGE_SIGNS: [&str; 6] = ["...", "..", "…", "–", "—", " to "];
 
 /// The name with its spaces and accents in one form, or `None` if nothing was typed.
 pub(super) fn tidy(typed: &str) -> Result<Option<String>, LabelError> {
-    let name: String = Vec::from_iter(typed.split_whitespace()).join(" ").nfc().collect();
-    if name.contains(char::is_control) || name.chars().count() > MAX_CHARS {
+    let name = one_line(typed);
+    if name.contains(char::is_control) || name.chars().count() > MAX_NAME_CHARS {
         return Err(LabelError::BadName);
     }
     Ok(Some(name).filter(|name| !name.is_empty()))
