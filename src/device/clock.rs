@@ -10,6 +10,8 @@ use crate::sensor::Stamp;
 const MAX_LAG_NANOS: i64 = 500_000_000;
 /// Stamps are stored to the microsecond, and must still differ then.
 const MIN_STEP_NANOS: i64 = 1000;
+/// Jitter may put an estimate this far ahead of the true time, which must still be able to take over again.
+const MAX_OVERSHOOT_NANOS: i64 = 15_000_000;
 /// A stream that falls this far behind its rhythm was interrupted, not merely delayed.
 const MAX_DELAY_S: f64 = 0.25;
 /// The share of each delay that is put down to lost samples, or a slow clock, and not to the delivery.
@@ -33,6 +35,8 @@ pub fn shifted(stamp: Stamp, seconds: f64) -> Stamp {
 #[derive(Debug, Default)]
 pub struct Timeline {
     host_from_device_nanos: i64,
+    /// How late the last stamp that was on the host's clock arrived.
+    lag_nanos: i64,
     last: Stamp,
 }
 
@@ -40,10 +44,18 @@ impl Timeline {
     /// The host's time for `stamp`, which is always later than the one before.
     pub fn place(&mut self, stamp: Stamp, arrival: Stamp) -> Stamp {
         let earliest = self.last.nanos + MIN_STEP_NANOS;
-        let plausible = earliest.max(arrival.nanos - MAX_LAG_NANOS)..=arrival.nanos;
+        let plausible = |from: i64| from.max(arrival.nanos - MAX_LAG_NANOS)..=arrival.nanos;
+        let carried_on = stamp.nanos.wrapping_add(self.host_from_device_nanos);
         // A stamp that is on the host's clock already is better than any estimate.
-        let mut candidates = [0, self.host_from_device_nanos].into_iter().map(|by| stamp.nanos.wrapping_add(by));
-        self.last.nanos = candidates.find(|nanos| plausible.contains(nanos)).unwrap_or(arrival.nanos.max(earliest));
+        let nanos = if plausible(earliest - MAX_OVERSHOOT_NANOS).contains(&stamp.nanos) {
+            self.lag_nanos = arrival.nanos - stamp.nanos;
+            stamp.nanos
+        } else if plausible(earliest).contains(&carried_on) {
+            carried_on
+        } else {
+            arrival.nanos - self.lag_nanos
+        };
+        self.last.nanos = nanos.max(earliest);
         self.host_from_device_nanos = self.last.nanos.wrapping_sub(stamp.nanos);
         self.last
     }
@@ -100,7 +112,20 @@ mod tests {
     fn kernel_stamps_are_kept_and_return_after_a_glitch() {
         let mut timeline = Timeline::default();
         let placed = [(0, 20), (-9000, 50), (66, 90)].map(|(ms, arrival)| timeline.place(at_ms(ms), at_ms(arrival)));
-        assert_eq!(placed, [0, 50, 66].map(at_ms));
+        assert_eq!(placed, [0, 30, 66].map(at_ms));
+    }
+
+    #[test]
+    fn a_stream_whose_clock_dips_for_a_second_stays_in_step_with_the_others() {
+        for (period_ms, lag_ms) in [(33, 60), (2, 9)] {
+            let mut timeline = Timeline::default();
+            for (n, ms) in (0..3000).step_by(period_ms).enumerate() {
+                let dip_ms = if (1000..2000).contains(&ms) { 200 } else { 0 };
+                let placed = timeline.place(at_ms(ms - dip_ms), at_ms(ms + lag_ms + n as i64 * 3 % 7));
+                let error_s = placed.seconds_since(at_ms(ms)).abs();
+                assert!(error_s <= if ms < 2020 { 0.007 } else { 0.0 }, "{error_s} s at {ms} ms");
+            }
+        }
     }
 
     #[test]

@@ -75,7 +75,7 @@ fn frames_carry_the_kernels_stamps() {
 
 #[test]
 #[ignore = "needs vivid"]
-fn a_camera_comes_back_from_a_stall_an_error_unplugging_and_a_wrapping_clock() {
+fn a_camera_counts_its_drops_and_comes_back_from_a_stall_an_error_unplugging_and_a_wrapping_clock() {
     let mut source = open(NODES[0], &uncalibrated(320, 180)).unwrap();
     let mut frames = vec![next_frame(source.as_mut())];
     for fault in [Fault::DropPercent, Fault::BreakQueue, Fault::Disconnect] {
@@ -87,6 +87,10 @@ fn a_camera_comes_back_from_a_stall_an_error_unplugging_and_a_wrapping_clock() {
         }
         frames.push(next_frame(source.as_mut()));
     }
+    source.take_dropped();
+    inject(Fault::DropPercent, 50);
+    eventually(|| try_read(source.as_mut()).ok().filter(|_| source.take_dropped() > 0));
+    assert_eq!(source.take_dropped(), 0);
     inject(Fault::DropPercent, 0);
     drop(source);
     inject(Fault::WrapClock, 1);

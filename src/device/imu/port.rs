@@ -143,7 +143,9 @@ impl Port {
 
     fn silence(&self, address: &ImuAddress) -> Error {
         let setup = match address.protocol {
-            Protocol::WitMotion => "have it send acceleration and angular velocity at 200 Hz and 115200 baud",
+            Protocol::WitMotion => {
+                "have it send acceleration and angular velocity at 200 Hz and 115200 baud (BLE models can't)"
+            }
             Protocol::Bno08x => "tie PS0 high and PS1 low, for UART-RVC mode at 115200 baud",
         };
         if self.has_heard_noise {

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use realsense_rust::frame::{ColorFrame, DepthFrame, FrameEx};
-use realsense_rust::kind::Rs2TimestampDomain;
+use realsense_rust::frame::{ColorFrame, DepthFrame};
 
 use super::library::{Delivery, bytes_of};
+use super::stamps::Clock;
 use super::streams::Streams;
 use crate::device::{PixelLayout, Size, clock};
 use crate::geometry::Vector;
@@ -13,55 +13,16 @@ use crate::sensor::{Frame, ImuSample, MAX_IMU_SAMPLES, Stamp};
 
 /// As in recordings: depth further than this from the colour image shows another moment.
 const MAX_DEPTH_OFFSET_S: f64 = 0.02;
-/// A stamp that falls back by less is a frame out of order; by more, the clock has wrapped or been set.
-const MIN_JUMP_S: f64 = 0.1;
+/// An older reading of the accelerometer says nothing of the force now.
+const MAX_FORCE_AGE_S: f64 = 0.1;
 /// How far one stream may run ahead of another, in frames: more than the library's own queues hold.
 pub const MAX_LEAD: usize = 32;
-
-/// The streams' shared clock, with its backward jumps taken out.
-#[derive(Default)]
-struct Unwrapper {
-    /// What the latest jump took away.
-    correction_nanos: i64,
-    streams: [Option<Track>; 4],
-}
-
-#[derive(Clone, Copy)]
-struct Track {
-    last: Stamp,
-    step_nanos: i64,
-    correction_nanos: i64,
-}
-
-impl Unwrapper {
-    /// `None` for a frame that repeats or is out of order.
-    fn unwrap(&mut self, stream: usize, stored: Stamp) -> Option<Stamp> {
-        let corrected = |by: i64| Stamp { nanos: stored.nanos.saturating_add(by) };
-        let Some(track) = &mut self.streams[stream] else {
-            let correction_nanos = self.correction_nanos;
-            let track = Track { last: corrected(correction_nanos), step_nanos: 1000, correction_nanos };
-            return Some(self.streams[stream].insert(track).last);
-        };
-        if corrected(track.correction_nanos).seconds_since(track.last) < -MIN_JUMP_S {
-            // The first stream to jump measures the jump for all, which keeps them in step.
-            if track.correction_nanos == self.correction_nanos {
-                self.correction_nanos = track.last.nanos.saturating_add(track.step_nanos).saturating_sub(stored.nanos);
-            }
-            track.correction_nanos = self.correction_nanos;
-        }
-        let stamp = Some(corrected(track.correction_nanos)).filter(|stamp| *stamp > track.last)?;
-        (track.step_nanos, track.last) = (stamp.nanos.saturating_sub(track.last.nanos), stamp);
-        Some(stamp)
-    }
-}
 
 /// A colour image that is waiting for its depth and its IMU samples.
 pub struct Waiting {
     stamp: Stamp,
     image: ColorFrame,
     pub arrival: Stamp,
-    /// Whether its stamp is a date, as the library's are by default.
-    pub is_dated: bool,
 }
 
 pub struct Assembly {
@@ -70,35 +31,32 @@ pub struct Assembly {
     depth: VecDeque<(Stamp, DepthFrame)>,
     rates: VecDeque<(Stamp, Vector)>,
     forces: VecDeque<(Stamp, Vector)>,
-    clock: Unwrapper,
+    clock: Clock,
+    /// Of the colour, the depth, the gyro and the accelerometer.
+    newest: [Option<Stamp>; 4],
 }
 
 impl Assembly {
-    pub fn new(streams: Streams) -> Self {
-        let (colour, depth, rates, forces, clock) = Default::default();
-        Self { streams, colour, depth, rates, forces, clock }
+    pub fn new(streams: Streams, clock: Clock) -> Self {
+        let (colour, depth, rates, forces, newest) = Default::default();
+        Self { streams, colour, depth, rates, forces, clock, newest }
     }
 
     pub fn add(&mut self, delivery: Delivery, arrival: Stamp) {
-        let mut stamp = |stream, ms: f64| self.clock.unwrap(stream, Stamp::from_seconds(ms / 1000.0));
+        let (stream, stamp) = match &delivery {
+            Delivery::Colour(it) => (0, self.clock.place(0, it, arrival)),
+            Delivery::Depth(it) => (1, self.clock.place(1, it, arrival)),
+            Delivery::Gyro(it) => (2, self.clock.place(2, it, arrival)),
+            Delivery::Accel(it) => (3, self.clock.place(3, it, arrival)),
+        };
+        let Some(stamp) = stamp else { return };
+        self.newest[stream] = Some(stamp);
         let vector = |reading: &[f32; 3]| Vector::from(reading.map(f64::from));
         match delivery {
-            Delivery::Colour(image) => {
-                let is_dated = image.timestamp_domain() != Rs2TimestampDomain::HardwareClock;
-                self.colour.extend(stamp(0, image.timestamp()).map(|stamp| Waiting {
-                    stamp,
-                    image,
-                    arrival,
-                    is_dated,
-                }));
-            }
-            Delivery::Depth(image) => keep(&mut self.depth, MAX_LEAD, stamp(1, image.timestamp()), image),
-            Delivery::Gyro(it) => {
-                keep(&mut self.rates, 4 * MAX_IMU_SAMPLES, stamp(2, it.timestamp()), vector(it.rotational_velocity()));
-            }
-            Delivery::Accel(it) => {
-                keep(&mut self.forces, 4 * MAX_IMU_SAMPLES, stamp(3, it.timestamp()), vector(it.acceleration()));
-            }
+            Delivery::Colour(image) => self.colour.push_back(Waiting { stamp, image, arrival }),
+            Delivery::Depth(image) => keep(&mut self.depth, MAX_LEAD, stamp, image),
+            Delivery::Gyro(it) => keep(&mut self.rates, 4 * MAX_IMU_SAMPLES, stamp, vector(it.rotational_velocity())),
+            Delivery::Accel(it) => keep(&mut self.forces, 4 * MAX_IMU_SAMPLES, stamp, vector(it.acceleration())),
         }
     }
 
@@ -106,7 +64,7 @@ impl Assembly {
     pub fn is_complete(&self) -> bool {
         let Some(&Waiting { stamp, .. }) = self.colour.front() else { return false };
         let has_reached = |stream: usize, slack_s: f64| {
-            self.clock.streams[stream].is_some_and(|track| stamp.seconds_since(track.last) <= slack_s)
+            self.newest[stream].is_some_and(|newest| stamp.seconds_since(newest) <= slack_s)
         };
         self.streams.depth.as_ref().is_none_or(|depth| has_reached(1, (depth.period_s / 2.0).min(MAX_DEPTH_OFFSET_S)))
             && (self.streams.colour_from_imu.is_none() || (has_reached(2, 0.0) && has_reached(3, 0.0)))
@@ -147,7 +105,7 @@ impl Assembly {
             while self.forces.get(1).is_some_and(|(next, _)| *next <= stamp) {
                 self.forces.pop_front();
             }
-            let force = self.forces.front().filter(|(taken, _)| *taken > clock::shifted(stamp, -MIN_JUMP_S));
+            let force = self.forces.front().filter(|(taken, _)| *taken > clock::shifted(stamp, -MAX_FORCE_AGE_S));
             frame.imu.extend(self.streams.colour_from_imu.zip(force).map(|(turn, (_, force))| ImuSample {
                 stamp,
                 turn_rate_rad_s: turn * rate,
@@ -157,8 +115,8 @@ impl Assembly {
     }
 }
 
-fn keep<T>(queue: &mut VecDeque<(Stamp, T)>, capacity: usize, stamp: Option<Stamp>, item: T) {
-    queue.extend(stamp.map(|stamp| (stamp, item)));
+fn keep<T>(queue: &mut VecDeque<(Stamp, T)>, capacity: usize, stamp: Stamp, item: T) {
+    queue.push_back((stamp, item));
     if queue.len() > capacity {
         queue.pop_front();
     }

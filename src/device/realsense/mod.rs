@@ -2,14 +2,16 @@
 
 mod assembly;
 mod library;
+mod stamps;
 mod streams;
 
 use std::path::Path;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use assembly::{Assembly, MAX_LEAD};
 use crossbeam::channel::{Receiver, bounded};
 use library::{Delivery, Rig};
+use stamps::Clock;
 use streams::{Request, Streams};
 
 use super::live::{Driver, Grab, Live};
@@ -41,7 +43,7 @@ pub fn open_bag(path: &Path) -> Result<Box<dyn Source + Send>, Error> {
         let problem = format_args!("isn't a whole RealSense recording ({})", why.problem);
         Error::new(problem, "convert other ROS 1 bags with `mcap convert`, and mend cut ones with `rosbag reindex`")
     })?;
-    let assembly = Assembly::new(Streams::start(&mut rig, None)?);
+    let assembly = Assembly::new(Streams::start(&mut rig, None)?, Clock::Recorded(Default::default()));
     rig.play()?;
     Ok(Box::new(Bag(Session { deliveries, assembly, dropped: 0, rig })))
 }
@@ -59,7 +61,7 @@ impl Session {
     fn camera(serial: Option<&str>, request: Request) -> Result<Self, Error> {
         let (sender, deliveries) = bounded(QUEUE_LENGTH);
         let mut rig = Rig::camera(serial, Box::new(move |delivery| drop(sender.try_send((delivery, clock::now())))))?;
-        let assembly = Assembly::new(Streams::start(&mut rig, Some(request))?);
+        let assembly = Assembly::new(Streams::start(&mut rig, Some(request))?, Clock::Live(Default::default()));
         Ok(Self { deliveries, assembly, dropped: 0, rig })
     }
 
@@ -82,12 +84,6 @@ impl Driver for Session {
         // While another stream is silent, images queue up behind the oldest, and names must not lag with them.
         self.dropped += self.assembly.colour.drain(..self.assembly.colour.len().saturating_sub(2)).count() as u64;
         let Some(taken) = self.assembly.take(frame) else { return Ok(Grab::Nothing) };
-        if let Some(date) = SystemTime::UNIX_EPOCH.elapsed().ok().filter(|_| taken.is_dated) {
-            // On the monotonic clock, the stamp keeps its true distance from a serial IMU's.
-            let ahead_nanos = date.as_nanos() as i64 - clock::now().nanos;
-            let stamps = frame.imu.iter_mut().map(|sample| &mut sample.stamp).chain([&mut frame.stamp]);
-            stamps.for_each(|stamp| stamp.nanos = stamp.nanos.saturating_sub(ahead_nanos));
-        }
         Ok(Grab::Frame { arrival: taken.arrival })
     }
 

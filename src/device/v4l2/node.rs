@@ -33,12 +33,21 @@ impl Node {
     /// `None` if it doesn't capture video.
     pub fn open_any(path: &Path) -> Result<Option<Self>, Error> {
         let device = Device::with_path(path).map_err(failure)?;
-        let Ok(v4l::Capabilities { card, capabilities, .. }) = device.query_caps() else { return Ok(None) };
+        let node = Self { device, model: String::new(), is_multi_planar: false };
+        // The crate's own call panics on a name that the kernel has cut in mid-character.
+        // SAFETY: the struct is all integers, and is the one that this request takes.
+        let answer = unsafe {
+            let mut answer: sys::v4l2_capability = zeroed();
+            node.ioctl(vidioc::VIDIOC_QUERYCAP, &mut answer).map(|()| answer)
+        };
+        let Ok(sys::v4l2_capability { card, device_caps, .. }) = answer else { return Ok(None) };
+        let model = String::from_utf8_lossy(&card).trim_end_matches('\0').to_owned();
+        let capabilities = Flags::from(device_caps);
         let is_camera = capabilities.contains(Flags::STREAMING)
             && capabilities.intersects(Flags::VIDEO_CAPTURE | Flags::VIDEO_CAPTURE_MPLANE)
             && !capabilities.intersects(Flags::VIDEO_M2M | Flags::VIDEO_M2M_MPLANE);
         let is_multi_planar = !capabilities.contains(Flags::VIDEO_CAPTURE);
-        Ok(is_camera.then_some(Self { device, model: card, is_multi_planar }))
+        Ok(is_camera.then_some(Self { model, is_multi_planar, ..node }))
     }
 
     pub fn buffer_type(&self) -> u32 {

@@ -93,12 +93,7 @@ impl Queue {
         if outcome.is_some()
             && let Some(last) = self.sequence.replace(buffer.sequence)
         {
-            // A count that wraps or starts again is no gap.
-            self.dropped += buffer
-                .sequence
-                .checked_sub(last)
-                .filter(|&step| step < 1000)
-                .map_or(0, |step| u64::from(step.saturating_sub(1)));
+            self.dropped += frames_between(last, buffer.sequence);
         }
         self.exchange(vidioc::VIDIOC_QBUF, buffer.index)?;
         Ok(outcome)
@@ -121,5 +116,21 @@ impl Queue {
             }
             Ok((buffer, plane))
         }
+    }
+}
+
+/// A count that wraps or starts again is no gap.
+fn frames_between(last: u32, next: u32) -> u64 {
+    next.checked_sub(last).filter(|&step| step < 1000).map_or(0, |step| u64::from(step.saturating_sub(1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_gap_in_the_kernels_numbers_is_a_drop() {
+        let steps = [(7, 8), (7, 11), (7, 7), (u32::MAX, 0), (900, 0), (7, 1 << 31)];
+        assert_eq!(steps.map(|(last, next)| frames_between(last, next)), [0, 3, 0, 0, 0, 0]);
     }
 }
