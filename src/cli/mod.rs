@@ -10,6 +10,7 @@ mod discover;
 mod doctor;
 mod inputs;
 mod machines;
+mod manual;
 mod outputs;
 mod paths;
 mod procedure;
@@ -71,6 +72,10 @@ enum Command {
     Cosegment(cosegment::Args),
     /// Measure a camera's lens from pictures of a printed board
     Calibrate(calibrate::Args),
+    /// Print the script that completes partsight's arguments in a shell
+    Completions(manual::CompletionArgs),
+    /// Write the man pages
+    Man(manual::ManArgs),
 }
 
 /// Runs the command that the process was started with.
@@ -95,6 +100,8 @@ pub fn main() -> ExitCode {
         Command::TrainDiscovery(args) => discover::train::run(args),
         Command::Cosegment(args) => cosegment::run(args),
         Command::Calibrate(args) => calibrate::run(args),
+        Command::Completions(args) => manual::completions(args),
+        Command::Man(args) => manual::man(args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
