@@ -147,6 +147,52 @@ fn a_driver_that_hangs_shows_as_lost_and_cannot_hold_up_the_end() {
 }
 
 #[test]
+fn frames_that_the_driver_drops_are_counted() {
+    struct Lossy(Option<Frame>, Camera);
+    impl Source for Lossy {
+        fn camera(&self) -> &Camera {
+            &self.1
+        }
+
+        fn read(&mut self, frame: &mut Frame) -> Result<bool, SourceError> {
+            Ok(self.0.take().map(|only| *frame = only).is_some())
+        }
+
+        fn take_dropped(&mut self) -> u64 {
+            7
+        }
+    }
+    let source = Lossy(frames_of(film(0.1, 10.0)).pop(), Rig::with_size(320, 240).camera);
+    let pipeline = Pipeline::new(source.camera(), None, Settings::default());
+    let (stats, result) = live(Box::new(source), pipeline, vec![], &generic(), &AtomicBool::new(false));
+    assert_eq!((result.is_ok(), stats.frames, stats.dropped), (true, 1, 7));
+}
+
+#[test]
+fn the_display_outlasts_expendable_sinks_that_fail_or_hang() {
+    let (frames, stop) = (frames_of(film(0.8, 30.0)), AtomicBool::new(false));
+    let ((feeder, feed), (shown, display), (_never, gate)) = (unbounded(), unbounded(), bounded::<()>(0));
+    let sinks = vec![
+        Sink::frames("stuck", move |_, _| Ok(gate.recv()?)).expendable(),
+        Sink::frames("full", |_, _| Err("the disk is full".into())).expendable(),
+        Sink::frames("display", move |frame, _| Ok(shown.send(frame.stamp)?)),
+    ];
+    let camera = Rig::with_size(320, 240).camera;
+    let pipeline = Pipeline::new(&camera, None, Settings::default());
+    let (stats, result) = std::thread::scope(|scope| {
+        let run = scope.spawn(|| live(Box::new(Fed(camera, feed)), pipeline, sinks, &generic(), &stop));
+        for frame in &frames {
+            feeder.send(Ok(frame.clone())).unwrap();
+            assert!(display.iter().any(|stamp| stamp == frame.stamp));
+        }
+        stop.store(true, Ordering::Relaxed);
+        run.join().unwrap()
+    });
+    assert!(result.unwrap_err().to_string().contains("the stuck output hung"));
+    assert_eq!((stats.frames, stats.loop_allocations, stats.live.unwrap().unwritten.len()), (24, 0, 0));
+}
+
+#[test]
 fn a_failed_sink_or_a_crashed_worker_ends_the_run() {
     let (_feeder, feed) = unbounded();
     let (_, result) = run_fed(feed.clone(), vec![Sink::overlays("full", |_| Err("the disk is full".into()))]);

@@ -63,7 +63,7 @@ pub fn run(mut args: Args) -> Result<()> {
         score.add(&visit.truth(index), overlay);
         index += 1;
         bar.inc(1);
-        Ok(outputs.write(frame, overlay)?)
+        outputs.write(frame, overlay)
     })
     .map_err(|error| anyhow!(error))?;
     outputs.finish(&stats)?;

@@ -1,14 +1,16 @@
 //! The files that a run writes.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
 
+use super::paths::ensure_apart;
 use crate::formats::{self, AtomicFile, OverlayWriter, PreviewWriter, TrajectoryWriter};
 use crate::pipeline::Overlay;
 use crate::runtime::{Sink, Stats};
-use crate::sensor::Frame;
+use crate::sensor::{Frame, SourceError};
 
 /// Which files to write.
 #[derive(clap::Args, Default)]
@@ -28,40 +30,70 @@ pub struct OutputArgs {
     stats: Option<PathBuf>,
 }
 
+impl OutputArgs {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        [&self.preview, &self.overlays, &self.trajectory, &self.stats].into_iter().filter_map(Option::as_deref)
+    }
+}
+
+/// A file that a sink writes on its own thread, and that the command then finishes.
+pub struct Shared<Writer>(Arc<Mutex<Option<Writer>>>);
+
+impl<Writer> Shared<Writer> {
+    pub fn new(writer: Writer) -> Self {
+        Self(Arc::new(Mutex::new(Some(writer))))
+    }
+
+    pub fn share(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+
+    /// A writer that fails is dropped at once. Its draft then gives its room back, which a job's records may need.
+    pub fn write(&self, write: impl FnOnce(&mut Writer) -> Result<(), formats::Error>) -> Result<(), formats::Error> {
+        let mut writer = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        writer.as_mut().map_or(Ok(()), write).inspect_err(|_| *writer = None)
+    }
+
+    /// The writer, unless it failed or its sink hangs. The run has reported either.
+    pub fn take(self) -> Option<Writer> {
+        Arc::into_inner(self.0)?.into_inner().ok()?
+    }
+}
+
 /// Open files, which replace their targets only when finished.
 pub struct Outputs {
-    preview: Option<PreviewWriter>,
-    overlays: Option<OverlayWriter>,
-    trajectory: Option<TrajectoryWriter>,
+    preview: Option<Shared<PreviewWriter>>,
+    overlays: Option<Shared<OverlayWriter>>,
+    trajectory: Option<Shared<TrajectoryWriter>>,
     stats: Option<(PathBuf, AtomicFile)>,
 }
 
 impl Outputs {
     /// Opens everything now, so that a bad path is reported before the run rather than after it.
     pub fn create(args: &OutputArgs) -> Result<Self> {
+        ensure_apart(args.paths(), &[])?;
         Ok(Self {
-            preview: args.preview.as_deref().map(PreviewWriter::create).transpose()?,
-            overlays: args.overlays.as_deref().map(OverlayWriter::create).transpose()?,
-            trajectory: args.trajectory.as_deref().map(TrajectoryWriter::create).transpose()?,
+            preview: args.preview.as_deref().map(PreviewWriter::create).transpose()?.map(Shared::new),
+            overlays: args.overlays.as_deref().map(OverlayWriter::create).transpose()?.map(Shared::new),
+            trajectory: args.trajectory.as_deref().map(TrajectoryWriter::create).transpose()?.map(Shared::new),
             stats: args.stats.clone().map(|path| AtomicFile::create(&path).map(|file| (path, file))).transpose()?,
         })
     }
 
-    pub fn write(&mut self, frame: &Frame, overlay: &Overlay) -> Result<(), formats::Error> {
-        self.preview.iter_mut().try_for_each(|preview| preview.write(frame, overlay))?;
-        self.overlays.iter_mut().try_for_each(|overlays| overlays.write(overlay))?;
-        self.trajectory.iter_mut().try_for_each(|trajectory| trajectory.write(overlay))
+    pub fn write(&mut self, frame: &Frame, overlay: &Overlay) -> Result<(), SourceError> {
+        self.sinks().iter_mut().try_for_each(|sink| sink.show(frame, overlay))
     }
 
     /// A sink for each file, so that a slow one holds up no other.
-    pub fn sinks(&mut self) -> Vec<Sink<'_>> {
-        let Self { preview, overlays, trajectory, .. } = self;
-        let sinks = [
-            preview.as_mut().map(|file| Sink::frames("preview", |frame, overlay| Ok(file.write(frame, overlay)?))),
-            overlays.as_mut().map(|file| Sink::overlays("overlays", |overlay| Ok(file.write(overlay)?))),
-            trajectory.as_mut().map(|file| Sink::overlays("trajectory", |overlay| Ok(file.write(overlay)?))),
-        ];
-        sinks.into_iter().flatten().collect()
+    pub fn sinks(&self) -> Vec<Sink<'static>> {
+        let preview = self.preview.as_ref().map(Shared::share).map(|file| {
+            Sink::frames("preview", move |frame, overlay| Ok(file.write(|file| file.write(frame, overlay))?))
+        });
+        let overlays = (self.overlays.as_ref().map(Shared::share))
+            .map(|file| Sink::overlays("overlays", move |overlay| Ok(file.write(|file| file.write(overlay))?)));
+        let trajectory = (self.trajectory.as_ref().map(Shared::share))
+            .map(|file| Sink::overlays("trajectory", move |overlay| Ok(file.write(|file| file.write(overlay))?)));
+        [preview, overlays, trajectory].into_iter().flatten().map(Sink::expendable).collect()
     }
 
     /// One file's failure costs none of the others.
@@ -74,10 +106,10 @@ impl Outputs {
             file.commit()
         };
         let outcomes = [
-            self.overlays.map(OverlayWriter::finish),
-            self.trajectory.map(TrajectoryWriter::finish),
+            self.overlays.and_then(Shared::take).map(OverlayWriter::finish),
+            self.trajectory.and_then(Shared::take).map(TrajectoryWriter::finish),
             self.stats.map(write_stats),
-            self.preview.map(PreviewWriter::finish),
+            self.preview.and_then(Shared::take).map(PreviewWriter::finish),
         ];
         Ok(outcomes.into_iter().flatten().collect::<Result<(), _>>()?)
     }

@@ -9,6 +9,7 @@ use anyhow::{Error, Result, ensure};
 
 use super::inputs::{SensorArgs, SourceArgs};
 use super::machines::read_walked_pack;
+use super::paths::ensure_apart;
 use super::runner::BoardArgs;
 use super::terminal::say;
 use crate::formats::{self, AtomicFile};
@@ -77,6 +78,9 @@ impl BudgetArgs {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    let inputs = [&args.pack, &args.reference, &args.source.camera.calibration].into_iter().map(Option::as_deref);
+    let inputs = inputs.chain([Some(&*args.source.source), args.board.path()]).flatten();
+    ensure_apart(args.junit.as_deref(), &Vec::from_iter(inputs))?;
     let args = Arc::new(args);
     let (pack, board) = (args.pack.as_deref().map(read_walked_pack).transpose()?, args.board.load()?);
     let (mut source, mut first) = (args.source.open()?, Frame::default());

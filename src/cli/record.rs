@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use anyhow::{Result, ensure};
 
 use super::inputs::SourceArgs;
+use super::outputs::Shared;
 use super::runner::{BoardArgs, Runner};
 use crate::formats::{self, McapWriter};
 use crate::pipeline::{Overlay, Pipeline, Settings};
@@ -40,7 +41,7 @@ pub struct CapArgs {
 pub fn run(args: Args) -> Result<()> {
     let source = args.source.open()?;
     let runner = Runner::new(&args.board, false)?;
-    let mut recorder = Recorder::create(&args.out, source.camera(), &args.cap)?;
+    let recorder = Recorder::create(&args.out, source.camera(), &args.cap)?;
     let pipeline = Pipeline::new(source.camera(), None, Settings::default());
     if source.is_live() && args.seconds.is_none() {
         eprintln!("Recording until Ctrl-C.");
@@ -50,58 +51,55 @@ pub fn run(args: Args) -> Result<()> {
         first = first.or(has_picture(frame).then_some(frame.stamp));
         // The overlays of a stalled camera still tell the time.
         let elapsed_s = first.map_or(0.0, |first| overlay.stamp.seconds_since(first));
-        if recorder.writer.is_full() || args.seconds.is_some_and(|seconds| elapsed_s >= seconds.into()) {
-            runner.stop.store(true, Ordering::Relaxed);
-        } else if has_picture(frame) {
-            recorder.write(frame, overlay)?;
-        }
-        Ok(())
+        Ok(recorder.0.write(|tape| {
+            if tape.writer.is_full() || args.seconds.is_some_and(|seconds| elapsed_s >= seconds.into()) {
+                runner.stop.store(true, Ordering::Relaxed);
+                return Ok(());
+            }
+            tape.write(frame, overlay)
+        })?)
     });
     let (_, result) = runner.run("Recording", source, pipeline, vec![sink]);
-    let frames = recorder.frames;
-    result.and(recorder.finish())?;
+    let frames = result.and(recorder.finish())?;
     ensure!(frames > 0, "no frame was recorded; `partsight doctor` checks the camera");
     eprintln!("Wrote {frames} frames to {}", args.out.display());
     Ok(())
 }
 
-pub struct Recorder {
-    writer: McapWriter,
-    frames: u64,
-    failure: Option<formats::Error>,
-}
+pub struct Recorder(Shared<Tape>);
 
 impl Recorder {
     pub fn create(path: &Path, camera: &Camera, cap: &CapArgs) -> Result<Self> {
-        Ok(Self {
-            writer: McapWriter::create(path, camera, u64::from(cap.max_mb) * 1_000_000)?,
-            frames: 0,
-            failure: None,
-        })
+        let writer = McapWriter::create(path, camera, u64::from(cap.max_mb) * 1_000_000)?;
+        Ok(Self(Shared::new(Tape { writer, frames: 0 })))
     }
 
-    /// Records beside a job. A full disk mustn't take the wearer's names away, so it ends the recording alone,
-    /// and [`finish`](Self::finish) reports it.
-    pub fn sink(&mut self) -> Sink<'_> {
-        Sink::frames("record", |frame, overlay| {
-            if self.failure.is_none() && has_picture(frame) {
-                self.failure = self.write(frame, overlay).err();
-                self.failure.iter().for_each(|failure| log::warn!("{failure}; the run goes on unrecorded"));
-            }
-            Ok(())
-        })
+    /// Records beside a job.
+    pub fn sink(&self) -> Sink<'static> {
+        let tape = self.0.share();
+        Sink::frames("record", move |frame, overlay| Ok(tape.write(|tape| tape.write(frame, overlay))?)).expendable()
     }
 
+    /// Closes the file, and counts its frames. With none it is removed, and can't stand in the way of the next try.
+    pub fn finish(self) -> Result<u64> {
+        let Some(Tape { writer, frames: frames @ 1.. }) = self.0.take() else { return Ok(0) };
+        writer.finish()?;
+        Ok(frames)
+    }
+}
+
+struct Tape {
+    writer: McapWriter,
+    frames: u64,
+}
+
+impl Tape {
     fn write(&mut self, frame: &Frame, overlay: &Overlay) -> Result<(), formats::Error> {
-        self.writer.write(frame, Some(overlay))?;
-        self.frames += u64::from(!self.writer.is_full());
+        if has_picture(frame) {
+            self.writer.write(frame, Some(overlay))?;
+            self.frames += u64::from(!self.writer.is_full());
+        }
         Ok(())
-    }
-
-    /// Closes the file. With no frame in it, it is removed, and can't stand in the way of the next try.
-    pub fn finish(self) -> Result<()> {
-        let closed = if self.frames > 0 { self.writer.finish() } else { Ok(()) };
-        Ok(self.failure.map_or(closed, Err)?)
     }
 }
 

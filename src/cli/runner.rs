@@ -1,6 +1,6 @@
 //! What `run` and `record` share: choosing between the live threads and a replay, and ending on a signal.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -22,6 +22,10 @@ pub struct BoardArgs {
 }
 
 impl BoardArgs {
+    pub fn path(&self) -> Option<&Path> {
+        self.board.as_deref()
+    }
+
     pub fn load(&self) -> Result<Board> {
         Ok(self.board.as_deref().map_or_else(|| Ok(Board::detect()), Board::load)?)
     }

@@ -1,18 +1,19 @@
 //! `--serve`, for `run` and `demo`.
 
+use std::io::{self, IsTerminal, Write};
 use std::net::{IpAddr, SocketAddr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use qrcode::QrCode;
 use qrcode::render::unicode::Dense1x2;
 
 use super::terminal::say;
-use crate::headset::{Certificate, Headset, Role, SerialDisplay, Settings, Subject};
-
+use crate::headset::{Certificate, Headset, JOBS_FILE, Role, SerialDisplay, Settings, Subject};
 use crate::sensor::Camera;
 
 const DEFAULT_PORT: u16 = 7017;
+const PAIRING_FILE: &str = "pairing.txt";
 
 /// Where job records and pairing secrets are kept.
 #[derive(clap::Args)]
@@ -66,6 +67,12 @@ pub struct ServeArgs {
 }
 
 impl ServeArgs {
+    /// The files that serving relies on.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let jobs = self.data.folder().ok().map(|folder| folder.join(JOBS_FILE));
+        [self.certificate.clone(), self.key.clone(), jobs].into_iter().flatten().collect()
+    }
+
     /// Starts the server and says how to reach it.
     pub fn start(&self, camera: &Camera, subjects: Vec<Subject>) -> Result<Headset> {
         let settings = Settings {
@@ -75,15 +82,34 @@ impl ServeArgs {
             display: self.display.clone().map(|port| SerialDisplay { port, baud: self.display_baud }),
         };
         let headset = Headset::start(&settings, camera, subjects)?;
-        let links = headset.links(Role::Wearer);
-        if let Some(link) = links.first().filter(|_| !self.listen.ip().is_loopback()) {
-            say(format_args!("Scan this with the headset. Whoever has it can work the job.\n{}", qr_code(link)?));
+        let (wearers, viewers) = (headset.links(Role::Wearer), headset.links(Role::Viewer));
+        let lines = wearers.iter().map(|link| format!("Headset:     {link}"));
+        let lines = lines.chain(viewers.first().map(|link| format!("Watch only:  {link}")));
+        let links = Vec::from_iter(lines).join("\n");
+        match wearers.first().filter(|_| !self.listen.ip().is_loopback()) {
+            Some(link) => offer_pairing(&qr_code(link)?, &links, &settings.data),
+            None => say(links),
         }
-        links.iter().for_each(|link| say(format_args!("Headset:     {link}")));
-        headset.links(Role::Viewer).iter().take(1).for_each(|link| say(format_args!("Watch only:  {link}")));
         headset.fingerprint().iter().for_each(|hash| say(format_args!("Certificate: SHA-256 {hash}")));
         say(format_args!("Job records: {}", settings.data.display()));
         Ok(headset)
+    }
+}
+
+/// The links hold the tokens. A service's journal or a log file has more readers than may work the job, so only a
+/// terminal is shown them.
+fn offer_pairing(code: &str, links: &str, data: &Path) {
+    let text = format!("Scan this with the headset. Whoever has it can work the job.\n{code}\n{links}");
+    let path = data.join(PAIRING_FILE);
+    // A temporary file is readable by its owner alone.
+    let kept = tempfile::NamedTempFile::new_in(data).and_then(|mut file| {
+        writeln!(file, "{text}")?;
+        Ok(file.persist(&path)?)
+    });
+    match kept {
+        _ if io::stdout().is_terminal() => say(text),
+        Ok(_) => say(format_args!("Pairing:     the code and the links are in {}", path.display())),
+        Err(cause) => log::warn!("{}: can't be written: {cause}; to pair a headset, run in a terminal", path.display()),
     }
 }
 

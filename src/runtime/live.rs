@@ -12,7 +12,7 @@ use super::capture::Capture;
 use super::placement;
 use super::real_time::{self, Audience};
 use super::sink::{Outlet, Sink};
-use super::stats::Stats;
+use super::stats::{LiveStats, Stats};
 use super::supervisor::{Supervisor, Vitals};
 use crate::pipeline::Pipeline;
 use crate::sensor::{Source, SourceError};
@@ -21,11 +21,13 @@ use crate::sensor::{Source, SourceError};
 const POLL_EVERY: Duration = Duration::from_millis(50);
 /// How long the capture thread gets to close its device. After that it is left behind, so no driver can hang the exit.
 const CLOSING_TIME: Duration = Duration::from_secs(1);
+/// How long expendable sinks get to finish once the run is told to stop: longer than a memory card's slowest sync.
+const DRAINING_TIME: Duration = Duration::from_secs(4);
 const THREADS_START: &str = "the system can start a few threads";
 
-/// Runs `pipeline` against the clock until the source ends, `stop` is raised, or the source or a sink fails.
+/// Runs `pipeline` against the clock until the source ends, `stop` is raised, or the source or a vital sink fails.
 /// A source that isn't live is paced by its stamps. The figures come back even after a failure, and by then
-/// the sinks have been given all that was queued for them.
+/// the sinks have been given all that was queued for them, but for an expendable one that hangs after `stop`.
 pub fn live(
     source: Box<dyn Source + Send>,
     pipeline: Pipeline,
@@ -42,8 +44,8 @@ pub fn live(
     let needs = Vec::from_iter(needs);
 
     thread::scope(|scope| {
-        let (outlets, sinks): (Vec<_>, Vec<_>) =
-            sinks.into_iter().map(|sink| start_sink(scope, sink, board, vitals)).unzip();
+        let mut sink_threads = SinkThreads::default();
+        let outlets = sinks.into_iter().map(|sink| sink_threads.start(scope, sink, board, &shared_vitals)).collect();
         let workers = Vec::from_iter(workers.into_iter().zip(&needs).map(|(worker, (need, beats))| {
             start(scope, worker.name(), &board.background, move || background::run(worker, *need, beats, vitals))
         }));
@@ -60,7 +62,8 @@ pub fn live(
         let watched = needs.iter().filter(|(need, _)| *need != Need::Spare).map(|(_, beats)| beats);
         let mut supervisor = Supervisor::new(vitals, watched, board.hot_c);
         // A worker ends early only by panicking, and names that nothing checks mustn't stay up.
-        let has_failed = || sinks.iter().any(|it| it.is_finished()) || workers.iter().any(|it| it.is_finished());
+        let has_failed =
+            || sink_threads.vital.iter().any(|it| it.is_finished()) || workers.iter().any(|it| it.is_finished());
         while !(stop.load(Relaxed) || real_time.is_finished() || has_failed()) {
             supervisor.check();
             thread::sleep(POLL_EVERY);
@@ -71,13 +74,12 @@ pub fn live(
             real_time.join().map_or_else(|_| (Default::default(), crashed("loop")), |figures| (figures, Ok(())));
         supervisor.finish(&mut live);
         vitals.loop_has_ended.store(true, Release);
-        sinks.iter().map(|it| it.thread()).chain(workers.iter().map(|it| it.thread())).for_each(|it| it.unpark());
-        if ends_in_time(&capture) {
+        sink_threads.wake();
+        workers.iter().for_each(|it| it.thread().unpark());
+        if ends_in_time(CLOSING_TIME, || capture.is_finished()) {
             result = result.and(capture.join().map_or_else(|_| crashed("capture"), |(_frames, result)| result));
         }
-        for sink in sinks {
-            result = result.and(sink.join().unwrap_or_else(|_| crashed("output")));
-        }
+        result = result.and(sink_threads.finish(stop, &mut live));
         for worker in workers {
             result = result.and(worker.join().or_else(|_| crashed("background")));
         }
@@ -88,16 +90,63 @@ pub fn live(
     })
 }
 
-fn start_sink<'scope>(
-    scope: &'scope Scope<'scope, '_>,
-    sink: Sink<'scope>,
-    board: &'scope Board,
-    vitals: &'scope Vitals,
-) -> (Outlet, ScopedJoinHandle<'scope, Result<(), SourceError>>) {
-    let (inbox, role) = (sink.inbox(), if sink.is_urgent() { &board.capture } else { &board.background });
-    let own_inbox = Arc::clone(&inbox);
-    let handle = start(scope, sink.name, role, move || sink.serve(&own_inbox, vitals));
-    (Outlet::new(inbox, handle.thread().clone()), handle)
+type Outcome = Result<(), SourceError>;
+
+#[derive(Default)]
+struct SinkThreads<'scope> {
+    vital: Vec<ScopedJoinHandle<'scope, Outcome>>,
+    /// Outside the scope, so that one which hangs costs neither the exit nor the other outputs.
+    expendable: Vec<(&'static str, JoinHandle<Outcome>)>,
+}
+
+impl<'scope> SinkThreads<'scope> {
+    fn start(
+        &mut self,
+        scope: &'scope Scope<'scope, '_>,
+        sink: Sink<'scope>,
+        board: &'scope Board,
+        vitals: &Arc<Vitals>,
+    ) -> Outlet {
+        let (inbox, role) = (sink.inbox(), if sink.is_urgent() { &board.capture } else { &board.background });
+        let (name, own_inbox, vitals) = (sink.name, Arc::clone(&inbox), Arc::clone(vitals));
+        let thread = match sink.into_expendable() {
+            Ok(sink) => {
+                let warn = |error: &SourceError| log::warn!("{error}; the run goes on without this output");
+                let handle = start_apart(name, role.clone(), move || sink.serve(&own_inbox, &vitals).inspect_err(warn));
+                self.expendable.push_mut((name, handle)).1.thread()
+            }
+            Err(sink) => {
+                self.vital.push_mut(start(scope, name, role, move || sink.serve(&own_inbox, &vitals))).thread()
+            }
+        };
+        Outlet::new(inbox, thread.clone())
+    }
+
+    fn wake(&self) {
+        let expendable = self.expendable.iter().map(|(_, it)| it.thread());
+        expendable.chain(self.vital.iter().map(|it| it.thread())).for_each(|it| it.unpark());
+    }
+
+    /// Waits for them all, and gives the first error.
+    fn finish(self, stop: &AtomicBool, live: &mut LiveStats) -> Outcome {
+        let mut result = Ok(());
+        for handle in self.vital {
+            result = result.and(handle.join().unwrap_or_else(|_| crashed("output")));
+        }
+        let are_drained = || self.expendable.iter().all(|(_, handle)| handle.is_finished());
+        ends_in_time(Duration::MAX, || are_drained() || stop.load(Relaxed));
+        ends_in_time(DRAINING_TIME, are_drained);
+        for (name, handle) in self.expendable {
+            let outcome = if handle.is_finished() {
+                handle.join().unwrap_or_else(|_| crashed("output"))
+            } else {
+                Err(format!("the {name} output hung, and is unfinished; check its disk, or what reads it").into())
+            };
+            // The error says why it lacks frames.
+            result = result.and(outcome.inspect_err(|_| live.unwritten.retain(|other, _| *other != name)));
+        }
+        result
+    }
 }
 
 fn start<'scope, T: Send + 'scope>(
@@ -126,12 +175,12 @@ fn start_apart<T: Send + 'static>(
     thread::Builder::new().name(name.into()).spawn(placed).expect(THREADS_START)
 }
 
-fn ends_in_time<T>(thread: &JoinHandle<T>) -> bool {
+fn ends_in_time(patience: Duration, has_ended: impl Fn() -> bool) -> bool {
     let start = Instant::now();
-    while !thread.is_finished() && start.elapsed() < CLOSING_TIME {
+    while !has_ended() && start.elapsed() < patience {
         thread::sleep(POLL_EVERY);
     }
-    thread.is_finished()
+    has_ended()
 }
 
 fn crashed(thread: &str) -> Result<(), SourceError> {

@@ -32,4 +32,4 @@ pub use replay::{replay, replay_until};
 pub use signals::stop_on_signal;
 pub use sink::Sink;
 pub use stats::{LiveStats, Stats, Timing};
-pub use system::temperature_c;
+pub use system::{resident_mb, temperature_c};

@@ -67,7 +67,6 @@ pub(super) fn run(
                 (last, is_stalled) = (Some((frame.stamp, at)), false);
                 drop(frame);
                 stats.loop_allocations += heap_calls() - calls_before;
-                vitals.frames.store(stats.frames, Relaxed);
             }
             Err(RecvTimeoutError::Timeout) if is_camera || last.is_some() => {
                 live.stalls += u64::from(!std::mem::replace(&mut is_stalled, true));

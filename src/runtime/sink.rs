@@ -25,14 +25,29 @@ enum Kind {
     Overlays,
 }
 
-/// A consumer of overlays. Its error ends the run.
+/// A consumer of overlays. Its error ends the run, unless it is [`expendable`](Sink::expendable).
 ///
 /// While the source is stalled, a live run sends a `lost` overlay about three times a second, with a frame whose
 /// images are empty.
 pub struct Sink<'a> {
     pub(super) name: &'static str,
     kind: Kind,
-    show: Show<'a>,
+    duty: Duty<'a>,
+}
+
+enum Duty<'a> {
+    Vital(Show<'a>),
+    /// It borrows nothing, so its thread can be left behind.
+    Expendable(Show<'static>),
+}
+
+impl Sink<'static> {
+    /// A live run goes on without this sink if it fails or hangs, and gives an error only at its end: a full disk
+    /// mustn't take the wearer's names away.
+    pub fn expendable(self) -> Self {
+        let (Duty::Vital(show) | Duty::Expendable(show)) = self.duty;
+        Self { duty: Duty::Expendable(show), ..self }
+    }
 }
 
 impl<'a> Sink<'a> {
@@ -41,7 +56,7 @@ impl<'a> Sink<'a> {
         name: &'static str,
         show: impl FnMut(&Frame, &Overlay) -> Result<(), SourceError> + Send + 'a,
     ) -> Self {
-        Self { name, kind: Kind::Newest, show: Box::new(show) }
+        Self { name, kind: Kind::Newest, duty: Duty::Vital(Box::new(show)) }
     }
 
     /// For a file of frames: they wait in a queue. Those that don't fit are counted, and their IMU samples come
@@ -50,17 +65,27 @@ impl<'a> Sink<'a> {
         name: &'static str,
         show: impl FnMut(&Frame, &Overlay) -> Result<(), SourceError> + Send + 'a,
     ) -> Self {
-        Self { name, kind: Kind::Frames, show: Box::new(show) }
+        Self { name, kind: Kind::Frames, duty: Duty::Vital(Box::new(show)) }
     }
 
     /// For a file of overlays alone: they wait in a long queue, and those that don't fit are counted.
     pub fn overlays(name: &'static str, mut show: impl FnMut(&Overlay) -> Result<(), SourceError> + Send + 'a) -> Self {
-        Self { name, kind: Kind::Overlays, show: Box::new(move |_, overlay| show(overlay)) }
+        Self { name, kind: Kind::Overlays, duty: Duty::Vital(Box::new(move |_, overlay| show(overlay))) }
     }
 
     /// Calls it on this thread, as a replay does.
     pub fn show(&mut self, frame: &Frame, overlay: &Overlay) -> Result<(), SourceError> {
-        (self.show)(frame, overlay)
+        match &mut self.duty {
+            Duty::Vital(show) => show(frame, overlay),
+            Duty::Expendable(show) => show(frame, overlay),
+        }
+    }
+
+    pub(super) fn into_expendable(self) -> Result<Sink<'static>, Self> {
+        match self.duty {
+            Duty::Vital(_) => Err(self),
+            Duty::Expendable(show) => Ok(Sink { name: self.name, kind: self.kind, duty: Duty::Expendable(show) }),
+        }
     }
 
     pub(super) fn is_urgent(&self) -> bool {

@@ -102,7 +102,7 @@ pub struct LiveStats {
     pub unwritten: BTreeMap<&'static str, u64>,
     /// The most resident memory, sampled twice a second.
     pub memory_mb: f64,
-    /// How far memory rose after five minutes' worth of frames, if the run was that long.
+    /// How far memory rose after the first five minutes, if the run was that long.
     pub memory_growth_mb: Option<f64>,
     /// The processor's highest temperature, if it has a sensor.
     pub hottest_c: Option<f64>,

@@ -18,8 +18,8 @@ const OVERLOAD_DROPS: u64 = 2;
 const OVERLOAD_CHECKS: u32 = 6;
 /// A hot board must cool by this much, for the same reason.
 const COOLING_C: f64 = 5.0;
-/// Five minutes at 30 Hz, by when the map has filled its storage.
-const SETTLED_FRAMES: u64 = 9000;
+/// By then the map has filled its storage.
+const SETTLED_AFTER: Duration = Duration::from_mins(5);
 
 /// What a live run's threads tell one another.
 #[derive(Default)]
@@ -30,7 +30,6 @@ pub(super) struct Vitals {
     pub loop_has_ended: AtomicBool,
     /// Tells the workers to yield.
     pub is_strained: AtomicBool,
-    pub frames: AtomicU64,
     pub dropped: AtomicU64,
     pub loop_beats: AtomicU64,
     pub capture_beats: AtomicU64,
@@ -43,6 +42,7 @@ pub(super) struct Supervisor<'a> {
     /// Each watched thread's count, and what it was when the watchdog was last fed.
     beats: Vec<(&'a AtomicU64, u64)>,
     strain: Strain,
+    start: Instant,
     next_check: Instant,
     memory: Memory,
 }
@@ -53,7 +53,7 @@ impl<'a> Supervisor<'a> {
         notify(NotifyState::Ready);
         let beats = worker_beats.chain([&vitals.loop_beats, &vitals.capture_beats]).map(|beats| (beats, 0)).collect();
         let strain = Strain { hot_c, ..Strain::default() };
-        Self { vitals, beats, strain, next_check: Instant::now(), memory: Memory::default() }
+        Self { vitals, beats, strain, start: Instant::now(), next_check: Instant::now(), memory: Memory::default() }
     }
 
     /// Does the checks, if they are due.
@@ -70,7 +70,7 @@ impl<'a> Supervisor<'a> {
         let is_strained = self.strain.update(temperature_c(), self.vitals.dropped.load(Relaxed));
         self.vitals.is_strained.store(is_strained, Relaxed);
         if let Some(now_mb) = resident_mb() {
-            self.memory.add(now_mb, self.vitals.frames.load(Relaxed));
+            self.memory.add(now_mb, self.start.elapsed());
         }
     }
 
@@ -128,9 +128,9 @@ struct Memory {
 }
 
 impl Memory {
-    fn add(&mut self, now_mb: f64, frames: u64) {
+    fn add(&mut self, now_mb: f64, elapsed: Duration) {
         self.peak_mb = self.peak_mb.max(now_mb);
-        if frames >= SETTLED_FRAMES {
+        if elapsed >= SETTLED_AFTER {
             let (_, highest_mb) = self.settled_mb.get_or_insert((now_mb, now_mb));
             *highest_mb = highest_mb.max(now_mb);
         }
@@ -162,9 +162,9 @@ mod tests {
     #[test]
     fn growth_counts_from_the_fifth_minute() {
         let mut memory = Memory::default();
-        memory.add(30.0, 10);
+        memory.add(30.0, Duration::from_mins(4));
         assert_eq!(memory.growth_mb(), None);
-        [40.0, 43.0, 41.0].into_iter().for_each(|now_mb| memory.add(now_mb, SETTLED_FRAMES));
+        [40.0, 43.0, 41.0].into_iter().for_each(|now_mb| memory.add(now_mb, SETTLED_AFTER));
         assert_eq!((memory.peak_mb, memory.growth_mb()), (43.0, Some(3.0)));
     }
 }

@@ -24,7 +24,7 @@ fn hottest_c(zones: &Path) -> Option<f64> {
 }
 
 /// The process's memory that is in RAM.
-pub(super) fn resident_mb() -> Option<f64> {
+pub fn resident_mb() -> Option<f64> {
     let pages: f64 = fs::read_to_string("/proc/self/statm").ok()?.split(' ').nth(1)?.parse().ok()?;
     Some(pages * rustix::param::page_size() as f64 / 1e6)
 }

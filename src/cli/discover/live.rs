@@ -1,13 +1,12 @@
 //! The options that add discovery to `partsight run`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{ModelArgs, RangeArgs};
-use crate::discover::{Catalogue, Memory};
+use super::SearchArgs;
+use crate::discover::Memory;
 use crate::formats;
-
 use crate::pipeline::{Keeper, Pipeline, Scout};
 use crate::sensor::Source;
 
@@ -24,20 +23,26 @@ pub struct DiscoveryArgs {
     #[arg(long, value_name = "FILE")]
     findings: Option<PathBuf>,
     #[command(flatten)]
-    range: RangeArgs,
-    #[command(flatten)]
-    model: ModelArgs,
+    search: SearchArgs,
 }
 
 impl DiscoveryArgs {
+    pub fn store(&self) -> Option<&Path> {
+        self.findings.as_deref()
+    }
+
+    pub fn model_path(&self) -> Option<&Path> {
+        self.search.discovery_model.as_deref()
+    }
+
     /// Adds discovery to `pipeline` if it is wanted and depth is in use.
     pub fn add_to(&self, pipeline: &mut Pipeline, source: &dyn Source, use_depth: bool) -> Result<()> {
         let is_asked_for = !self.no_discover && (self.discover || self.findings.is_some());
         anyhow::ensure!(use_depth || !is_asked_for, "discovery needs depth; leave out --mono");
         if is_asked_for || (source.is_live() && use_depth && !self.no_discover) {
             let (memory, keeper) = self.open_store(source.is_live())?;
-            let catalogue = Catalogue::new(self.model.read()?, &memory);
-            pipeline.discover(Scout::new(source.camera(), catalogue, self.range.metres), keeper);
+            let catalogue = self.search.catalogue(&memory)?;
+            pipeline.discover(Scout::new(source.camera(), catalogue, self.search.range.metres), keeper);
         }
         Ok(())
     }

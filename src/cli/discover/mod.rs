@@ -34,9 +34,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     findings: Option<PathBuf>,
     #[command(flatten)]
-    range: RangeArgs,
-    #[command(flatten)]
-    model: ModelArgs,
+    search: SearchArgs,
 }
 
 #[derive(clap::Args)]
@@ -46,17 +44,21 @@ struct RangeArgs {
     metres: f64,
 }
 
+/// How to search, for `discover` and `run` alike.
 #[derive(clap::Args)]
-struct ModelArgs {
+struct SearchArgs {
+    #[command(flatten)]
+    range: RangeArgs,
     /// A model from `train-discovery`, in place of the one built in
     #[arg(long, value_name = "FILE")]
     discovery_model: Option<PathBuf>,
 }
 
-impl ModelArgs {
-    fn read(&self) -> Result<Arc<Model>> {
+impl SearchArgs {
+    /// An empty catalogue that recognises the kinds named in `memory`.
+    fn catalogue(&self, memory: &Memory) -> Result<Catalogue> {
         let own = self.discovery_model.as_deref().map(formats::read_discovery_model).transpose()?;
-        Ok(Arc::new(own.unwrap_or_else(Model::shipped)))
+        Ok(Catalogue::new(Arc::new(own.unwrap_or_else(Model::shipped)), memory))
     }
 }
 
@@ -72,7 +74,7 @@ pub fn run(args: Args) -> Result<()> {
     for path in args.findings.iter().chain(store.exists().then_some(&store)) {
         named.add_templates(&formats::read_findings(path)?);
     }
-    let catalogue = Catalogue::new(args.model.read()?, &named);
+    let catalogue = args.search.catalogue(&named)?;
     let (mut out, mut rng) = (DiscoveryWriter::new(&args.out), Pcg32::seed_from_u64(0));
     let mut catalogue = if formats::is_recording(&args.source) {
         search_recording(&args, catalogue, &mut out)?
@@ -121,7 +123,7 @@ fn search_stills(
                 regions.filter_map(|region| Sighting::of_object(&region, &scene).map(|seen| (region, seen))).unzip()
             } else {
                 relief.measure(&scene, rng);
-                let regions = segment(&scene, &relief, args.range.metres).into_iter();
+                let regions = segment(&scene, &relief, args.search.range.metres).into_iter();
                 regions
                     .filter_map(|region| catalogue.model().sight(&region, &scene, &relief).map(|seen| (region, seen)))
                     .unzip()
@@ -141,7 +143,7 @@ fn search_stills(
 fn search_recording(args: &Args, catalogue: Catalogue, out: &mut DiscoveryWriter) -> Result<Catalogue> {
     let mut source = formats::open_recording(&args.source)?;
     let mut pipeline = Pipeline::new(source.camera(), None, Settings::default());
-    let mut scout = Scout::new(source.camera(), catalogue, args.range.metres);
+    let mut scout = Scout::new(source.camera(), catalogue, args.search.range.metres);
     let frames_per_look = source.frame_count().unwrap_or(0).div_ceil(MAX_LOOKS) as u64;
     let (mut frame, mut last_look, mut next_frame) = (Frame::default(), None, 0);
     let bar = progress_bar("Discovering", source.frame_count());

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use clap::builder::PossibleValue;
 
 use super::RangeArgs;
+use crate::cli::paths::ensure_not_an_input;
 use crate::cli::terminal::{progress_bar, say};
 use crate::discover::{Feature, Rays, Scene, Trainer};
 use crate::formats::{self, Stills};
@@ -50,6 +51,7 @@ impl clap::ValueEnum for Feature {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    ensure_not_an_input(&args.out, [&*args.stills])?;
     let (stills, folder) = (Stills::open(&args.stills)?, args.stills.display());
     let (rays, mut frame, mut trainer) = (Rays::of(stills.camera()), Frame::default(), Trainer::new(args.range.metres));
     for photo in progress_bar("Describing objects", Some(stills.photos().len())).wrap_iter(stills.photos().iter()) {

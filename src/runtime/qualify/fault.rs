@@ -37,7 +37,7 @@ impl Fault {
 }
 
 /// A source that has `fault` while its stamps are in `window`.
-pub(super) struct Faulty {
+pub struct Faulty {
     source: Box<dyn Source + Send>,
     fault: Fault,
     window: Range<Stamp>,
@@ -45,6 +45,7 @@ pub(super) struct Faulty {
 }
 
 impl Faulty {
+    /// Wraps `source`.
     pub fn new(source: Box<dyn Source + Send>, fault: Fault, window: Range<Stamp>) -> Self {
         Self { source, fault, window, frames_in_window: 0 }
     }

@@ -10,8 +10,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-pub use fault::Fault;
-use fault::Faulty;
+pub use fault::{Fault, Faulty};
 pub use laps::Laps;
 use reference::Comparison;
 pub use reference::Reference;
