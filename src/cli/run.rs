@@ -52,7 +52,7 @@ impl Args {
         let served = self.headset.files();
         let inputs = named.into_iter().flatten().chain(self.pack.iter().chain(&served).map(PathBuf::as_path));
         let outputs = self.outputs.paths().chain(self.record.as_deref()).chain(self.discovery.store());
-        ensure_apart(outputs, &Vec::from_iter(inputs.chain(self.discovery.model_path())))
+        ensure_apart(outputs, &Vec::from_iter(inputs.chain(self.discovery.model_path()).chain(self.stand_in.path())))
     }
 }
 

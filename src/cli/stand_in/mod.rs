@@ -4,7 +4,7 @@ mod classes;
 mod filed;
 mod model;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, ensure};
@@ -32,13 +32,18 @@ pub struct StandInArgs {
 }
 
 impl StandInArgs {
+    /// The file that stands in, if one does.
+    pub fn path(&self) -> Option<&Path> {
+        self.detections.as_deref().or(self.model.path())
+    }
+
     /// Opens the source, and gives each pack the detector that was asked for.
     pub fn open(
         &self,
         source: &SourceArgs,
         packs: &[(String, Pack)],
     ) -> Result<(Box<dyn Source + Send>, Vec<KnownMachine>)> {
-        let Some(path) = self.detections.as_deref().or(self.model.path()) else {
+        let Some(path) = self.path() else {
             return Ok((source.open()?, packs.iter().map(|(name, pack)| KnownMachine::new(name, pack)).collect()));
         };
         ensure!(!packs.is_empty(), "{}: there is no layout to name its detections by; add --pack", path.display());
