@@ -20,6 +20,8 @@ use crate::table::Table;
 
 /// Every frame is searched in full by `detect`, so a few do.
 const SHORT_CLIP_FRAMES: usize = 10;
+/// Just over the four seconds that `qualify` needs.
+const TRIAL_FRAMES: usize = 130;
 
 pub fn start_rows(table: &mut Table<&Case>) {
     let median_ms = |start: &dyn Fn() -> f64| median(&mut [(); 5].map(|()| start())).unwrap();
@@ -73,12 +75,11 @@ pub fn other_rows(table: &mut Table<&Case>) {
         "check PACK VISIT",
         "procedure PACK",
         "report --data JOBS --out job.html",
-        "qualify VISIT --pack PACK --no-faults --max-drops 60 --max-latency-ms 1000 --min-named 0",
+        "qualify TRIAL --pack PACK --no-faults --max-drops 130 --max-latency-ms 1000 --min-named 0",
         "cosegment VISIT --out classes",
         "calibrate BOARD --out camera.yaml",
         "train-discovery STILLS --out discovery.model",
         "findings FINDINGS",
-        "doctor",
         "demo",
     ] {
         table.row(&format!("`{line}`"), |case| command_ms(case, line));
@@ -95,6 +96,7 @@ fn arguments(case: &Case, line: &str) -> Vec<PathBuf> {
     let argument = |word| match word {
         "VISIT" => case.recording(),
         "CLIP" => case.clip(SHORT_CLIP_FRAMES),
+        "TRIAL" => case.clip(TRIAL_FRAMES),
         "FRAME" => case.clip(1),
         "PACK" => case.pack_file(),
         "LABELS" => case.labels_file(),
