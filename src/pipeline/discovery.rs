@@ -93,8 +93,7 @@ impl Discovery {
                 self.last_look = Some(frame.stamp);
                 self.jobs.fill(|job| {
                     job.colour.copy_from(&frame.colour);
-                    job.depth.units.copy_from(&frame.depth.units);
-                    job.depth.metres_per_unit = frame.depth.metres_per_unit;
+                    frame.copy_depth_to(&mut job.depth);
                     (job.stamp, job.pose) = (frame.stamp, *pose);
                     job.units.clear();
                     job.units.extend(overlay.machines.iter().map(|unit| (unit.pack, unit.camera_from_machine)));

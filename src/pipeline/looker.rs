@@ -46,8 +46,7 @@ impl LookJob {
     pub fn fill(&mut self, frame: &Frame, pose: &Pose, tracker: &Tracker, names_shown: bool) {
         (self.stamp, self.names_shown) = (frame.stamp, names_shown);
         self.colour.copy_from(&frame.colour);
-        self.depth.units.copy_from(&frame.depth.units);
-        self.depth.metres_per_unit = frame.depth.metres_per_unit;
+        frame.copy_depth_to(&mut self.depth);
         self.pose = Some(*pose);
         self.anchors.copy_from(tracker.anchors());
         self.landmarks.clear();

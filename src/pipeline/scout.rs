@@ -72,7 +72,7 @@ impl Scout {
 
     /// Whether `frame` is worth a look, given the stamp of the `last`.
     pub fn is_due(frame: &Frame, pose: &Pose, last: Option<Stamp>) -> bool {
-        !frame.depth.is_empty()
+        frame.sound_depth().is_some()
             && pose.turn_rate_rad_s.norm() < MAX_TURN_RAD_S
             && last.is_none_or(|last| !(0.0..PERIOD_S).contains(&frame.stamp.seconds_since(last)))
     }

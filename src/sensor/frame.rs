@@ -2,7 +2,7 @@
 
 use super::Stamp;
 use crate::geometry::Vector;
-use crate::image::{ColourImage, DepthImage};
+use crate::image::{ColourImage, DepthImage, Image};
 
 /// Enough for a 1 kHz IMU beside a 5 Hz camera.
 pub const MAX_IMU_SAMPLES: usize = 256;
@@ -29,4 +29,19 @@ pub struct Frame {
     pub depth: DepthImage,
     /// The samples since the frame before, oldest first.
     pub imu: heapless::Vec<ImuSample, MAX_IMU_SAMPLES>,
+}
+
+impl Frame {
+    /// The depth, unless there is none, or it has another size than the colour or a unit that no sensor has.
+    pub fn sound_depth(&self) -> Option<&DepthImage> {
+        let DepthImage { units, metres_per_unit } = &self.depth;
+        let fits = (units.width(), units.height()) == (self.colour.width(), self.colour.height());
+        (fits && (1e-6..=1.0).contains(metres_per_unit)).then_some(&self.depth)
+    }
+
+    /// Overwrites `depth` with the sound depth, or empties it.
+    pub fn copy_depth_to(&self, depth: &mut DepthImage) {
+        depth.units.copy_from(self.sound_depth().map_or(&Image::default(), |sound| &sound.units));
+        depth.metres_per_unit = self.depth.metres_per_unit;
+    }
 }

@@ -101,11 +101,7 @@ impl Tracker {
         let stride = self.stride_to(frame.stamp);
         self.frames += 1;
         self.pyramid.build(&frame.colour);
-        let depth = Some(&frame.depth).filter(|depth| {
-            let is_sound =
-                (depth.units.width(), depth.units.height()) == size && (1e-6..=1.0).contains(&depth.metres_per_unit);
-            self.settings.use_depth && is_sound
-        });
+        let depth = frame.sound_depth().filter(|_| self.settings.use_depth);
         let (camera, pyramid) = (&self.camera, &self.pyramid);
         let view = View { camera, grid: Grid::new(camera), simd: self.simd, pyramid, depth, number: self.frames };
         let anchor = self.frontend.step(&view, &stride);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use partsight::discover::{Catalogue, DEFAULT_RANGE_M, Memory, Model};
 use partsight::geometry::Vector;
+use partsight::image::Image;
 use partsight::pipeline::Scout;
 use partsight::runtime::heap_calls;
 use partsight::sensor::{Source, Stamp};
@@ -20,7 +21,7 @@ fn restamp(frame: &mut Frame, change: impl Fn(i64) -> i64) {
     stamps.for_each(|stamp| stamp.nanos = change(stamp.nanos));
 }
 
-const DAMAGES: [(&str, Damage); 10] = [
+const DAMAGES: [(&str, Damage); 11] = [
     ("NaN from the gyro", |frame, _| frame.imu[0].turn_rate_rad_s.y = f64::NAN),
     ("infinite forces", |frame, _| frame.imu.iter_mut().for_each(|it| it.specific_force_m_s2.x = f64::INFINITY)),
     ("no force", |frame, _| frame.imu.iter_mut().for_each(|it| it.specific_force_m_s2 = Vector::zeros())),
@@ -31,6 +32,7 @@ const DAMAGES: [(&str, Damage); 10] = [
     ("NaN for the depth's unit", |frame, _| frame.depth.metres_per_unit = f64::NAN),
     ("an infinite unit", |frame, _| frame.depth.metres_per_unit = f64::INFINITY),
     ("a negative unit", |frame, _| frame.depth.metres_per_unit = -0.001),
+    ("depth of another size", |frame, _| frame.depth.units = Image::from_fn(640, 480, |_, _| 300)),
 ];
 
 #[test]
