@@ -10,7 +10,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::inputs::{CameraArgs, SensorArgs};
 use super::runner::BoardArgs;
-use super::serve::{DataArgs, address, qr_code};
+use super::serve::{DataArgs, address, offer_pairing, qr_code};
 use super::terminal::say;
 use crate::device::{self, Address};
 use crate::formats::WorkFolder;
@@ -85,11 +85,14 @@ pub fn run(args: Args) -> Result<()> {
     let certificate = args.certificate.zip(args.key).map(|(chain, key)| Certificate { chain, key });
     let settings = Settings { address: args.listen, data: args.data.folder()?, certificate, display: None };
     let server = Commissioning::start(&settings, setup)?;
+    let links = Vec::from_iter(server.links().iter().map(|link| format!("Open:        {link}"))).join("\n");
     if let Some(link) = server.links().first().filter(|_| !args.listen.ip().is_loopback()) {
         say(format_args!("Listening:   {}", server.address()));
-        say(format_args!("Scan this with a tablet. Whoever has it can change the pack.\n{}", qr_code(link)?));
+        let invitation = "Scan this with a tablet. Whoever has it can change the pack.";
+        offer_pairing(&format!("{invitation}\n{}\n{links}", qr_code(link)?), &settings.data);
+    } else {
+        say(links);
     }
-    server.links().iter().for_each(|link| say(format_args!("Open:        {link}")));
     server.fingerprint().iter().for_each(|hash| say(format_args!("Certificate: SHA-256 {hash}")));
     say(format_args!("Saving to:   {}\nCtrl-C ends it; the same command takes the work up again.", root.display()));
     while !stop.load(Relaxed) {

@@ -87,7 +87,10 @@ impl ServeArgs {
         let lines = lines.chain(viewers.first().map(|link| format!("Watch only:  {link}")));
         let links = Vec::from_iter(lines).join("\n");
         match wearers.first().filter(|_| !self.listen.ip().is_loopback()) {
-            Some(link) => offer_pairing(&qr_code(link)?, &links, &settings.data),
+            Some(link) => {
+                let invitation = "Scan this with the headset. Whoever has it can work the job.";
+                offer_pairing(&format!("{invitation}\n{}\n{links}", qr_code(link)?), &settings.data);
+            }
             None => say(links),
         }
         headset.fingerprint().iter().for_each(|hash| say(format_args!("Certificate: SHA-256 {hash}")));
@@ -98,8 +101,7 @@ impl ServeArgs {
 
 /// The links hold the tokens. A service's journal or a log file has more readers than may work the job, so only a
 /// terminal is shown them.
-fn offer_pairing(code: &str, links: &str, data: &Path) {
-    let text = format!("Scan this with the headset. Whoever has it can work the job.\n{code}\n{links}");
+pub fn offer_pairing(text: &str, data: &Path) {
     let path = data.join(PAIRING_FILE);
     // A temporary file is readable by its owner alone.
     let kept = tempfile::NamedTempFile::new_in(data).and_then(|mut file| {

@@ -52,6 +52,8 @@ pub struct Take {
     pub title: String,
     /// Absolute, or from the folder.
     pub path: PathBuf,
+    /// Its number of frames, and its first and last stamps, by which another at the same path is noticed.
+    pub signature: String,
     /// What it is for.
     pub purpose: Purpose,
     /// The parts boxed on it.

@@ -287,6 +287,18 @@ fn a_folder_takes_one_process_and_no_other_machine_by_accident() {
 }
 
 #[test]
+fn labels_are_not_laid_on_another_recording_of_the_same_name() {
+    let home = home_with_a_walk();
+    draw_the_gauge(&Server::start(home.path(), &["walk.mcap"]));
+    let (path, layout) = (home.path().join("walk.mcap"), demo_layout());
+    fs::remove_file(&path).unwrap();
+    record(&path, Simulation::new(Unit::new(&layout, 1), Walk::still(&layout, 0.2), Rig::with_size(320, 240)));
+    let state = Server::start(home.path(), &["walk.mcap"]).state_when(|state| state["takes"][0]["failure"].is_string());
+    assert!(state["takes"][0]["failure"].as_str().unwrap().contains("is not the recording"));
+    assert!(state["takes"][0]["survey"].is_null() && state["takes"][0]["parts"][0]["name"] == "0");
+}
+
+#[test]
 fn a_camera_is_recorded_with_advice() {
     let (home, mut frame) = (tempfile::tempdir().unwrap(), Frame::default());
     write_calibration(&home.path().join("camera.yaml"), glimpse().camera()).unwrap();

@@ -48,6 +48,7 @@ const FILES: Files = page_files![
     "label.js",
     "layout.js",
     "train.js",
+    "drafts.js",
     "procedure.js",
     "export.js",
 ];

@@ -90,8 +90,10 @@ pub(super) enum Command {
     Replay {
         take: u64,
     },
+    /// `count` is how many procedures the page expects there to be afterwards.
     SetDraft {
         index: usize,
+        count: usize,
         draft: Option<Draft>,
         field: Option<String>,
     },
@@ -172,21 +174,15 @@ impl Command {
             Self::RejectClass { take, class } => {
                 studio.label(edit("rejecting look-alikes"), take, |labelling, _| Ok(labelling.reject_class(&class)))?;
             }
-            Self::AcceptNames { take } => {
-                studio.label(
-                    edit("accepting the layout's names"),
-                    take,
-                    |labelling, _| Ok(labelling.accept_names()),
-                )?;
-            }
+            Self::AcceptNames { take } => studio.accept_names(take)?,
             Self::FindMore { take } => studio.find_more(take)?,
             Self::Recognise { take } => studio.recognise(take)?,
             Self::RemoveLayout => studio.set_drawing(None)?,
             Self::Train => studio.train()?,
             Self::Replay { take } => studio.replay(take)?,
-            Self::SetDraft { index, draft, field } => {
+            Self::SetDraft { index, count, draft, field } => {
                 studio.change(Some(Edit { what: "changing a procedure", field }), |project| {
-                    set_draft(project, index, draft)
+                    set_draft(project, index, draft, count)
                 })?;
             }
             Self::Snapshot { take, frame } => {

@@ -7,6 +7,7 @@
 mod api;
 mod commands;
 mod filming;
+mod layouts;
 mod packs;
 mod studio;
 mod takes;

@@ -97,31 +97,35 @@ impl Studio {
         )
     }
 
-    /// Its procedures join the drafts. Its parts become the layout, so that training again keeps those that a new
+    /// Its procedures become the drafts. Its parts become the layout, so that training again keeps those that a new
     /// recording doesn't show.
     pub fn open_pack(self: &Arc<Self>, title: &str, bytes: &[u8]) -> Result<(), Refusal> {
         let mut pack = Pack::from_bytes(bytes).map_err(|cause| format!("{title}: {cause}"))?;
         if pack.model.parts.is_empty() {
             return Err(format!("{title}: this pack was taught from photos, so it has no parts to reopen").into());
         }
-        let procedures = std::mem::take(&mut pack.procedures);
+        let (procedures, has_pack) = (std::mem::take(&mut pack.procedures), self.desk().trained.is_some());
         let edition = self
             .change(Some("opening a pack".into()), |project| {
+                if !project.drafts.is_empty() || (has_pack && project.drawing.is_some()) {
+                    return Err(format!(
+                        "{title}: would be mixed with the work that is here; open it in another --folder"
+                    )
+                    .into());
+                }
                 project
                     .drawing
                     .get_or_insert_with(|| Arc::new(Drawing { title: title.into(), layout: layout_of(&pack.model) }));
                 for procedure in procedures {
-                    if project.drafts.iter().all(|draft| one_line(&draft.title) != procedure.title) {
-                        let first = project.pictures.len();
-                        for jpeg in &procedure.pictures {
-                            project.pictures.push(self.folder.keep(jpeg)?);
-                        }
-                        let steps = procedure
-                            .steps
-                            .iter()
-                            .map(|step| Step { picture: step.picture.map(|index| first + index), ..step.clone() });
-                        project.drafts.push(Draft { title: procedure.title.clone(), steps: steps.collect() });
+                    let first = project.pictures.len();
+                    for jpeg in &procedure.pictures {
+                        project.pictures.push(self.folder.keep(jpeg)?);
                     }
+                    let steps = procedure
+                        .steps
+                        .iter()
+                        .map(|step| Step { picture: step.picture.map(|index| first + index), ..step.clone() });
+                    project.drafts.push(Draft { title: procedure.title.clone(), steps: steps.collect() });
                 }
                 Ok(lessons(project).all(|take| take.labelling.parts().is_empty()))
             })?
@@ -177,13 +181,19 @@ impl Studio {
 }
 
 /// Puts `draft` at `index`, which may be one past the end, or takes out the one there.
-pub(super) fn set_draft(project: &mut Project, index: usize, draft: Option<Draft>) -> Result<(), Refusal> {
-    if index > project.drafts.len() {
-        return Err("that procedure has been removed".into());
+pub(super) fn set_draft(
+    project: &mut Project,
+    index: usize,
+    draft: Option<Draft>,
+    count: usize,
+) -> Result<(), Refusal> {
+    let replaced = index..project.drafts.len().min(index.saturating_add(1));
+    if index > project.drafts.len() || project.drafts.len() - replaced.len() + usize::from(draft.is_some()) != count {
+        return Err("another page has added or deleted a procedure; look at them again".into());
     } else if index >= MAX_PROCEDURES || draft.as_ref().is_some_and(|draft| draft.steps.len() > MAX_STEPS) {
         return Err(format!("a pack holds up to {MAX_PROCEDURES} procedures of {MAX_STEPS} steps").into());
     }
-    project.drafts.splice(index..project.drafts.len().min(index + 1), draft);
+    project.drafts.splice(replaced, draft);
     Ok(())
 }
 

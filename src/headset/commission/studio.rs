@@ -47,12 +47,12 @@ pub(super) struct Desk {
     /// By [`Take::id`], as are the next two.
     pub footage: HashMap<u64, Arc<Footage>>,
     pub replays: HashMap<u64, Arc<Replay>>,
-    /// Emptied at each change.
+    /// Emptied when the labels or the layout change.
     pub fits: HashMap<u64, Result<Arc<LayoutFit>, Refusal>>,
     pub task: Option<Task>,
     /// How the last task or recording ended, if there is something to say.
     pub notice: Option<Notice>,
-    /// How many searches for look-alikes are under way.
+    /// How many searches for proposals are under way.
     pub searches: usize,
     pub film: Option<Film>,
 }
@@ -83,7 +83,9 @@ impl Studio {
     pub fn open(setup: Setup) -> Result<Arc<Self>, formats::Error> {
         let Setup { folder, camera, teaching, max_recording_bytes, player, .. } = setup;
         let (project, taught) = folder.load()?;
-        let trained = taught.map(|taught| Trained::load(&folder, taught).map(Arc::new)).transpose()?;
+        // A pack can be trained again, so its loss must not lock the labels away.
+        let loaded = taught.map(|taught| Trained::load(&folder, taught).map(Arc::new)).transpose();
+        let trained = loaded.inspect_err(|error| log::warn!("{error}; train again")).unwrap_or_default();
         // A page that outlives a restart must not take the new state for the one that it has.
         let now_ms = UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
         let ids = project.takes.iter().map(|take| take.id).chain([project.edition]);
@@ -171,6 +173,8 @@ impl Studio {
         let (from, to) = if is_undo { (undos, redos) } else { (redos, undos) };
         from.pop_front();
         to.push_front((edit, before));
+        drop(desk);
+        self.consult_layout();
         Ok(())
     }
 
@@ -179,7 +183,9 @@ impl Studio {
         let saved = self.folder.save(&project, desk.trained.as_ref().map(|trained| &trained.taught));
         saved.map_err(|error| format!("that was not saved. {error}"))?;
         let before = std::mem::replace(&mut desk.project, project);
-        desk.fits.clear();
+        if (&before.takes, &before.drawing) != (&desk.project.takes, &desk.project.drawing) {
+            desk.fits.clear();
+        }
         self.prepare_takes(desk);
         self.announce();
         Ok(before)

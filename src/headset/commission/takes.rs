@@ -24,6 +24,7 @@ type Surveyed = (Arc<Survey>, Option<Advice>);
 /// What is known of a recording while the process runs.
 pub(super) struct Footage {
     pub path: PathBuf,
+    signature: String,
     pub frames: OnceLock<Result<Frames, Refusal>>,
     pub survey: OnceLock<Result<Surveyed, Refusal>>,
     pub surveyed_frames: AtomicUsize,
@@ -34,6 +35,7 @@ pub(super) struct Frames {
     pub camera: Camera,
     pub count: usize,
     pub seconds: f64,
+    signature: String,
     index: Mutex<FrameIndex>,
 }
 
@@ -43,7 +45,13 @@ impl Frames {
         let count = index.frame_count();
         let ends = index.stamp(0).zip(index.stamp(count.saturating_sub(1)));
         let (first, last) = ends.ok_or_else(|| formats::Error::new(path, "holds no frames; record again"))?;
-        Ok(Self { camera: index.camera().clone(), count, seconds: last.seconds_since(first), index: Mutex::new(index) })
+        Ok(Self {
+            camera: index.camera().clone(),
+            count,
+            seconds: last.seconds_since(first),
+            signature: format!("{count} {first} {last}"),
+            index: Mutex::new(index),
+        })
     }
 
     pub fn read(&self, number: usize, frame: &mut Frame) -> Result<(), formats::Error> {
@@ -62,14 +70,19 @@ impl Frames {
 }
 
 impl Footage {
-    fn new(path: PathBuf) -> Self {
+    fn new(path: PathBuf, signature: String) -> Self {
         let (frames, survey, surveyed_frames, is_surveying) = Default::default();
-        Self { path, frames, survey, surveyed_frames, is_surveying }
+        Self { path, signature, frames, survey, surveyed_frames, is_surveying }
     }
 
     /// The first call waits for a pass through the file.
     pub fn frames(&self) -> Result<&Frames, Refusal> {
-        self.frames.get_or_init(|| Ok(Frames::open(&self.path)?)).as_ref().map_err(Refusal::clone)
+        let open = || {
+            let frames = Some(Frames::open(&self.path)?).filter(|frames| frames.signature == self.signature);
+            let problem = "is not the recording that was added; put that one back, or remove it here and add it afresh";
+            Ok(frames.ok_or_else(|| formats::Error::new(&self.path, problem))?)
+        };
+        self.frames.get_or_init(open).as_ref().map_err(Refusal::clone)
     }
 
     pub fn survey(&self) -> Result<Arc<Survey>, Refusal> {
@@ -105,7 +118,9 @@ impl Studio {
     pub fn open_at_start(self: &Arc<Self>, path: &Path) -> Result<(), formats::Error> {
         let whole =
             path.canonicalize().map_err(|cause| formats::Error::new(path, format_args!("can't be read: {cause}")))?;
-        if self.desk().project.sources.contains(&whole) {
+        let project = self.desk().project.clone();
+        let has_take = project.takes.iter().any(|take| self.folder.path(&take.path) == whole);
+        if has_take || (is_pack(path) && project.sources.contains(&whole)) {
             return Ok(());
         }
         let opened = if is_pack(path) {
@@ -146,7 +161,9 @@ impl Studio {
 
     /// The first recording is taught from, and later ones are kept back until the engineer says otherwise.
     fn add_opened(self: &Arc<Self>, id: u64, title: &str, within: &Path, frames: Frames) -> Result<(), Refusal> {
-        let footage = Footage { frames: OnceLock::from(Ok(frames)), ..Footage::new(self.folder.path(within)) };
+        let signature = frames.signature.clone();
+        let footage =
+            Footage { frames: OnceLock::from(Ok(frames)), ..Footage::new(self.folder.path(within), signature.clone()) };
         self.desk().footage.insert(id, Arc::new(footage));
         self.change(Some("adding a recording".into()), |project| {
             if project.takes.len() == MAX_TAKES {
@@ -157,6 +174,7 @@ impl Studio {
                 id,
                 title: title.into(),
                 path: within.into(),
+                signature,
                 purpose,
                 labelling: Arc::default(),
             });
@@ -164,11 +182,15 @@ impl Studio {
         })
     }
 
-    /// Opens each recording that isn't open, and starts tracking those that are to be labelled.
+    /// Closes the recordings that are gone, opens the new, and starts tracking those that are to be labelled.
     pub fn prepare_takes(self: &Arc<Self>, desk: &mut Desk) {
+        desk.footage.retain(|&id, _| take(&desk.project, id).is_ok());
+        desk.replays.retain(|&id, _| take(&desk.project, id).is_ok());
         for take in &desk.project.takes {
-            let footage =
-                desk.footage.entry(take.id).or_insert_with(|| Footage::new(self.folder.path(&take.path)).into());
+            let footage = desk
+                .footage
+                .entry(take.id)
+                .or_insert_with(|| Footage::new(self.folder.path(&take.path), take.signature.clone()).into());
             let (id, wants_survey) =
                 (take.id, take.purpose == Purpose::Teach && !footage.is_surveying.swap(true, Relaxed));
             if wants_survey || footage.frames.get().is_none() {
@@ -184,6 +206,7 @@ impl Studio {
                     move |studio, outcome| {
                         if let Some(surveyed) = outcome.transpose() {
                             kept.survey.get_or_init(|| surveyed);
+                            studio.consult_layout();
                         }
                         studio.announce();
                     },
@@ -200,12 +223,17 @@ impl Studio {
         while source.read(&mut frame)? {
             advice = Some(surveyor.feed(&frame, source.frame_name().unwrap_or_default()));
             if footage.surveyed_frames.fetch_add(1, Relaxed).is_multiple_of(per_percent) {
+                if !std::ptr::eq(&*self.desk().footage(id)?, footage) {
+                    return Err(NO_TAKE.into());
+                }
                 self.announce();
             }
         }
         let (survey, mut desk) = (surveyor.finish(), self.desk());
         // This decides nothing, so it is no edit and leaves the edition as it is.
-        if let Ok(take) = take_mut(&mut desk.project, id) {
+        let Desk { project, undos, redos, .. } = &mut *desk;
+        let projects = undos.iter_mut().chain(redos).map(|(_, project)| project).chain([project]);
+        for take in projects.filter_map(|project| take_mut(project, id).ok()) {
             Arc::make_mut(&mut take.labelling).refit(&survey);
         }
         desk.fits.clear();
@@ -220,17 +248,13 @@ impl Studio {
         change: impl FnOnce(&mut Labelling, &Survey) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         let survey = self.desk().footage(id)?.survey()?;
-        self.change(edit, |project| {
-            let drawing = project.drawing.clone();
-            let labelling = Arc::make_mut(&mut take_mut(project, id)?.labelling);
-            let outcome = change(labelling, &survey)?;
-            // Why a layout doesn't fit is shown with the layout.
-            drawing.map(|drawing| labelling.propose_from(&survey, &drawing.layout));
-            Ok(outcome)
-        })
+        let outcome =
+            self.change(edit, |project| change(Arc::make_mut(&mut take_mut(project, id)?.labelling), &survey))?;
+        self.consult_layout();
+        Ok(outcome)
     }
 }
 
-fn is_pack(path: &Path) -> bool {
+pub(super) fn is_pack(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pack"))
 }

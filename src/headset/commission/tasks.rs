@@ -7,11 +7,15 @@ use std::thread;
 use serde::Serialize;
 
 use super::Refusal;
+use super::layouts::{Vetted, vetted_layout};
 use super::studio::{Studio, lessons};
 use super::takes::take;
 use crate::formats::{self, Project};
 use crate::pipeline::{self, Overlay};
 use crate::teach::{self, Material, Progress, Rehearsal, WalkRound};
+
+/// More lines would cover the picture.
+const MAX_NOTICED: usize = 5;
 
 /// The one long task that may be under way.
 #[derive(Clone, PartialEq, Serialize)]
@@ -72,8 +76,7 @@ impl Studio {
 
     /// Proposes the look-alikes of a kind's parts, whatever else is under way.
     pub fn search(self: &Arc<Self>, id: u64, class: String) {
-        self.show(|desk| desk.searches += 1);
-        let work = move |studio: &Arc<Self>| {
+        self.start_search(move |studio| {
             let survey = studio.desk().footage(id)?.survey()?;
             let labelling = Arc::clone(&take(&studio.desk().project, id)?.labelling);
             let found = labelling.look_alikes(&survey, &class);
@@ -85,7 +88,11 @@ impl Studio {
                     .any(|part| part.proposal.is_none() && part.class.to_lowercase() == class.to_lowercase());
                 Ok(is_wanted.then(|| labelling.offer(found)))
             })
-        };
+        });
+    }
+
+    pub fn start_search<T>(self: &Arc<Self>, work: impl FnOnce(&Arc<Self>) -> Result<T, Refusal> + Send + 'static) {
+        self.show(|desk| desk.searches += 1);
         in_background(Arc::clone(self), work, |studio, outcome| {
             if let Err(refusal) = outcome {
                 studio.notify(Err(refusal));
@@ -119,9 +126,10 @@ impl Studio {
                 return Err("the pack names nothing in this recording; is it of the same type of machine?".into());
             }
             studio.label(Some("naming from the pack".into()), id, |labelling, survey| {
-                labelling.import(survey, &images)?;
+                let notes = labelling.import(survey, &images)?;
+                let notes = String::from_iter(notes.iter().take(MAX_NOTICED).map(|note| format!("\n{note}")));
                 Ok(Some(format!(
-                    "Found {} of the pack's parts.",
+                    "Found {} of the pack's parts.{notes}",
                     labelling.parts().iter().filter(|part| part.name.is_some()).count()
                 )))
             })
@@ -130,10 +138,11 @@ impl Studio {
 
     pub fn train(self: &Arc<Self>) -> Result<(), Refusal> {
         let project = self.desk().project.clone();
-        self.start_task("Tracking the walk-round", move |studio| studio.teach(&project).map(|()| None))
+        let vetted = vetted_layout(&project)?;
+        self.start_task("Tracking the walk-round", move |studio| studio.teach(&project, vetted).map(|()| None))
     }
 
-    fn teach(self: &Arc<Self>, project: &Project) -> Result<(), Refusal> {
+    fn teach(self: &Arc<Self>, project: &Project, Vetted { layout, mut notes }: Vetted) -> Result<(), Refusal> {
         let mut walks = Vec::new();
         for take in lessons(project) {
             let footage = self.desk().footage(take.id)?;
@@ -144,14 +153,13 @@ impl Studio {
         let camera =
             walks.first().ok_or("there is no walk-round to teach from; add one under Scan")?.0.camera().clone();
         let walks = walks.iter_mut().map(|(source, labels)| WalkRound { source: source.as_mut(), labels }).collect();
-        let material =
-            Material { walks, photos: Vec::new(), layout: project.drawing.as_ref().map(|drawing| &drawing.layout) };
+        let material = Material { walks, photos: Vec::new(), layout: layout.as_ref() };
         let (pack, report) = teach::teach(material, self.teaching, &mut |progress| match progress {
             Progress::Tracking(share) => self.report("Tracking the walk-round", share),
             Progress::Training(share) => self.report("Training the detector", share),
         })?;
         self.report("Checking the pack", 0.0);
-        let notes = report.notes.iter().map(ToString::to_string).collect();
+        notes.extend(report.notes.iter().map(ToString::to_string));
         self.adopt_pack(pack, &camera, Some(project.edition), notes)
     }
 

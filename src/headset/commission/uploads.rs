@@ -162,17 +162,3 @@ impl Incoming<'_> {
         ))
     }
 }
-
-impl Studio {
-    pub fn set_drawing(self: &Arc<Self>, drawing: Option<Drawing>) -> Result<(), Refusal> {
-        let edit = if drawing.is_some() { "adding the layout" } else { "removing the layout" };
-        self.change(Some(edit.into()), |project| {
-            project.drawing = drawing.map(Arc::new);
-            Ok(())
-        })?;
-        let ids = Vec::from_iter(self.desk().project.takes.iter().map(|take| take.id));
-        // One that isn't tracked yet gets its proposals with its next edit.
-        ids.into_iter().for_each(|id| drop(self.label(None, id, |_, _| Ok(()))));
-        Ok(())
-    }
-}

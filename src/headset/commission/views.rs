@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::packs::{PACK_FILE, Trained};
 use super::studio::{Desk, Studio};
-use super::takes::take;
+use super::takes::{is_pack, take};
 use super::tasks::Replay;
 use super::{Refusal, uploads};
 use crate::formats::{Project, Take};
@@ -20,6 +20,7 @@ pub(super) fn state(studio: &Studio) -> Value {
     let mut desk = studio.desk();
     let project = desk.project.clone();
     offers.retain(|offer| project.takes.iter().all(|take| take.path != *offer.as_str()));
+    offers.retain(|offer| desk.trained.is_none() || !is_pack(offer.as_ref()));
     let takes = Vec::from_iter(project.takes.iter().map(|take| recording(&mut desk, take)));
     json!({
         "revision": *studio.revision.borrow(),
@@ -81,7 +82,7 @@ fn recording(desk: &mut Desk, take: &Take) -> Value {
             "suggested": survey.suggested(),
             "advice": last.as_ref().map(advice),
         })),
-        "parts": Vec::from_iter(take.labelling.parts().iter().map(|each| part(each, matches!(fitted, Some(Ok(_)))))),
+        "parts": Vec::from_iter(take.labelling.parts().iter().map(|each| part(each, surveyed.is_some() && matches!(fitted, Some(Ok(_)))))),
         "fit": fitted.map(|fitted| match fitted {
             Ok(fitted) => fit(&fitted),
             Err(Refusal(problem)) => json!({"problem": problem, "rows": [], "disagreements": []}),
@@ -111,7 +112,7 @@ fn fit(fit: &LayoutFit) -> Value {
         .disagreements
         .iter()
         .map(|at| json!({"text": at.message, "key": at.part, "drawn": at.drawn.as_ref().map(brief)}));
-    json!({"problem": null, "rows": Vec::from_iter(rows), "disagreements": Vec::from_iter(disagreements)})
+    json!({"problem": null, "is_disputed": fit.is_disputed, "rows": Vec::from_iter(rows), "disagreements": Vec::from_iter(disagreements)})
 }
 
 /// A replay counts only while its pack is the one that would be exported.

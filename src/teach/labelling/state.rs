@@ -108,6 +108,11 @@ impl Labelling {
         &self.parts
     }
 
+    /// The parts and the proposals that were deleted.
+    pub fn deleted(&self) -> &[Part] {
+        &self.deleted
+    }
+
     /// The box of every part that `frame` shows the front of; none if the camera was lost there.
     pub fn boxes_in(&self, survey: &Survey, frame: usize) -> Vec<PartBox> {
         let Some(pose) = survey.world_from_camera(frame) else { return Vec::new() };

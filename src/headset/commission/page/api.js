@@ -27,7 +27,8 @@ export async function ask(path, options = {}) {
 function adopt(state) {
   if (app.link === "open" && state.revision < app.state.revision) return;
   const { notice } = state;
-  if (notice && notice.id !== app.state.notice?.id && app.link === "open") toast(notice.text, notice.is_failure);
+  if (notice && notice.id !== app.state.notice?.id && (app.link === "open" || notice.is_failure))
+    toast(notice.text, notice.is_failure);
   Object.assign(app, { state, link: "open" });
   changed();
 }

@@ -38,7 +38,7 @@ function nextStep(take) {
   } else if (parts.length === 0) {
     return guide(
       "Draw a box round one part",
-      "Drag from corner to corner, closely round the whole part. Its look-alikes are then found for you.",
+      "On a frame that faces it, drag from corner to corner, closely round the whole part. Its look-alikes are then found for you.",
     );
   } else if (proposed.length > 0) {
     return guide(

@@ -120,8 +120,15 @@ function nextStep(take) {
     return guide("Add a layout, if there is one", text, primary("Choose a layout", chooseLayout));
   } else if (!take || !fit || fit.problem) {
     return guide("Name a few parts to align it", sentence(fit?.problem ?? "this takes a walk-round"));
+  } else if (fit.is_disputed) {
+    return guide(
+      "The names seem miscounted",
+      "Count the rows again, and correct the names marked in red. Training waits for that.",
+    );
   } else if (offered > 0) {
-    const accept = primary(`Accept ${counted(offered, "name")}`, () => send("accept_names", { take: take.id }));
+    const accept = primary(`Accept ${counted(offered, "name")}`, () => send("accept_names", { take: take.id }), {
+      disabled: app.state.is_searching,
+    });
     return guide(
       "The layout names the rest",
       "Its names end in a question mark. Check a few against the machine's own labels, at the ends of the rows.",

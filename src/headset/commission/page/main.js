@@ -25,6 +25,7 @@ import {
   patch,
   select,
   showDialog,
+  toast,
 } from "./ui.js";
 import { moveView, showViewer, view, zoomTo } from "./viewer.js";
 
@@ -36,7 +37,7 @@ const KEYS = [
   ["P", "Play or pause"],
   ["H", "Hide the marks, to read what is under them"],
   ["B, R", "Draw a box, or name a row"],
-  [", .", "Select the part before or after; Enter names it, and Delete removes it"],
+  ["Comma, full stop", "Select the part before or after; Enter names it, and Delete removes it"],
   ["Space", "On the picture, a pen: the arrows move it, Space starts and ends a drag, and Enter taps"],
   ["+ −", "Zoom, as do the wheel and two fingers; the right button drags the picture"],
   ["Ctrl+Z, Ctrl+Shift+Z", "Undo and redo"],
@@ -49,9 +50,11 @@ function showKeys() {
 }
 
 /** @param {"undo" | "redo"} type */
-function retrace(type) {
+async function retrace(type) {
+  const what = app.state[type];
   cancelGesture();
-  return send(type);
+  await send(type);
+  if (what) toast(`${type === "undo" ? "Undid" : "Redid"} ${what}`);
 }
 
 function toggleMarks() {
@@ -74,8 +77,8 @@ function header() {
       element("span", {}, screen.name),
     );
   });
-  const saving =
-    link === "open" ? (unanswered > 0 ? "Saving…" : "Saved") : link === "connecting" ? "" : "Not connected";
+  const trouble = app.isUnsaved ? "Not saved" : ["down", "barred"].includes(link) && "Not connected";
+  const saving = trouble || (link === "open" && (unanswered > 0 ? "Saving…" : "Saved"));
   return [
     element(
       "b",
@@ -86,7 +89,7 @@ function header() {
     element("nav", { ariaLabel: "Steps" }, ...steps),
     group(
       "line",
-      element("span", { id: "saving", className: link === "open" ? "quiet" : "error" }, saving),
+      element("span", { id: "saving", className: trouble ? "error" : "quiet" }, saving),
       iconButton("undo", `Undo ${state.undo ?? ""}`.trim(), () => retrace("undo"), !state.undo),
       iconButton("redo", `Redo ${state.redo ?? ""}`.trim(), () => retrace("redo"), !state.redo),
       iconButton("help", "Keys", showKeys),
@@ -114,7 +117,7 @@ function footer(screen) {
   const className = screen.isDone() ? "primary" : "button";
   return [
     upload && meter(`Sending ${upload.name}`, upload.percent),
-    task && meter(task.stage, task.percent),
+    task && !(screen === train && !train.isDone()) && meter(task.stage, task.percent),
     next &&
       element("a", { href: `#${next[0]}`, className }, screen.onward?.() || `Next: ${next[1].name}`, icon("next")),
   ];
@@ -135,6 +138,7 @@ function render() {
           "Start it again with the same command. Your work is saved, and this page carries on by itself.",
         );
   patch(byId("cover"), [cover]);
+  byId("live").hidden = !(screen === scan && app.state.film?.has_picture);
   byId("stage").className = cover ? "covered" : screen.hasSpace ? "split" : "";
   patch(byId("toolbar"), toolbar(screen));
   patch(byId("timeline"), timeline(screen === train));
@@ -165,7 +169,7 @@ function press(event) {
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
   if (dialog.open || event.altKey) return;
   if (event.ctrlKey || event.metaKey) {
-    if (!["z", "y"].includes(key) || (isTextField(target) && target.value)) return;
+    if (!["z", "y"].includes(key) || isTextField(target) || event.repeat) return;
     void attempt(() => retrace(key === "y" || shiftKey ? "redo" : "undo"));
   } else if (key === "Escape") cancelGesture();
   else if (isTextField(target) || target instanceof HTMLSelectElement) return;
@@ -180,7 +184,10 @@ function press(event) {
 onChange(render);
 addEventListener("hashchange", navigate);
 addEventListener("keydown", press);
-addEventListener("beforeunload", (event) => (app.unanswered > 0 || app.upload) && event.preventDefault());
+addEventListener(
+  "beforeunload",
+  (event) => (app.unanswered > 0 || app.isUnsaved || app.upload) && event.preventDefault(),
+);
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
   const file = event.dataTransfer?.files[0];

@@ -1,9 +1,10 @@
 // Procedure: steps written by tapping parts, and tried on the headset's own page.
 
-/** @import {Draft, Mark, Reading, Screen, Step} from "./store.js" */
+/** @import {Mark, Reading, Screen, Step} from "./store.js" */
 import { element } from "../../page/dom.js";
 import { COLOURS } from "../../page/paint.js";
 import { address, send, upload } from "./api.js";
+import { cast, draft, drafts, edit, editStep, index, mayAdvance, open, save, step, tagsOf } from "./drafts.js";
 import { hit } from "./gestures.js";
 import { label } from "./label.js";
 import { namedBoxes } from "./marks.js";
@@ -37,65 +38,6 @@ const NEW_STEP = {
 };
 /** What a step may do to a part, in the order that its chip offers. */
 const ROLES = { parts: "Point to", removes: "Take out", refits: "Put back" };
-
-/** The procedure and the step that are open. */
-const open = { draft: 0, step: 0 };
-/** What has been typed but not yet answered, which the server's older state must not overwrite.
- * @type {{index: number, draft: Draft, field?: string, isSent: boolean} | null} */
-let ahead = null;
-
-const drafts = () => Object.assign([...app.state.drafts], ahead && { [ahead.index]: ahead.draft });
-const index = () => Math.max(0, Math.min(open.draft, drafts().length - 1));
-/** @returns {Draft | undefined} */
-const draft = () => drafts()[index()];
-/** @returns {Step | undefined} */
-const step = () => draft()?.steps[open.step];
-/** @param {Step} step */
-const tagsOf = ({ parts, removes, refits }) => [...new Set([...parts, ...removes, ...refits])];
-
-/** Shows a procedure at once, and saves it. Keystrokes in one `field` travel together, and undo as one.
- * @param {number} index @param {Draft} draft @param {string} [field] */
-function save(index, draft, field) {
-  changed();
-  if (field && ahead?.field === field && !ahead.isSent) return void (ahead.draft = draft);
-  const mine = (ahead = { index, draft, field, isSent: false });
-  void attempt(() => send("set_draft", () => Object.assign(mine, { isSent: true }))).then(() => {
-    if (ahead === mine) ahead = null;
-    changed();
-  });
-}
-
-/** @param {(draft: Draft) => unknown} change @param {string} [typedIn] */
-function edit(change, typedIn) {
-  const copy = structuredClone(draft());
-  if (!copy) return;
-  change(copy);
-  save(index(), copy, typedIn && `${index()}/${open.step}/${typedIn}`);
-}
-
-/** @param {Partial<Step>} values @param {string} [typedIn] */
-const editStep = (values, typedIn) =>
-  edit(({ steps }) => {
-    const edited = Object.assign(steps[open.step], values);
-    edited.advance_when_removed &&= mayAdvance(edited);
-  }, typedIn);
-
-/** @param {Step} step */
-const mayAdvance = ({ removes, isolation, reading }) => removes.length > 0 && !isolation && !reading;
-
-/** Gives a part a role in the open step, or takes it out of the step. @param {string} tag @param {string | null} role */
-function cast(tag, role) {
-  const current = step();
-  if (!current) return;
-  /** @param {string[]} tags @param {boolean} isIn */
-  const toggled = (tags, isIn) => (!isIn ? tags.filter((other) => other !== tag) : [...new Set([...tags, tag])]);
-  const { parts, removes, refits } = current;
-  editStep({
-    parts: toggled(parts, !!role),
-    removes: toggled(removes, role === "removes"),
-    refits: toggled(refits, role === "refits"),
-  });
-}
 
 function addProcedure() {
   Object.assign(open, { draft: drafts().length, step: 0 });
@@ -151,9 +93,14 @@ function pictureRow({ picture }) {
       button("Remove picture", () => editStep({ picture: null }), { className: "small" }),
     );
   }
-  const snap = async () => editStep({ picture: await send("snapshot", { take: frame?.take, frame: frame?.frame }) });
-  const choose = async () =>
-    editStep({ picture: await upload({ type: "picture" }, await pickFile(".jpg,.jpeg,.png")) });
+  const attach = async (/** @type {Promise<number>} */ stored) => {
+    const [asked, picture] = [JSON.stringify(open), await stored];
+    if (asked !== JSON.stringify(open))
+      throw new Error("another step was opened meanwhile, so the picture wasn't added");
+    editStep({ picture });
+  };
+  const snap = () => attach(send("snapshot", { take: frame?.take, frame: frame?.frame }));
+  const choose = async () => attach(upload({ type: "picture" }, await pickFile(".jpg,.jpeg,.png")));
   return group(
     "row",
     button("Add a photo", choose, { className: "small" }),
@@ -323,9 +270,13 @@ export const procedure = {
       group(
         "row",
         button("New procedure", addProcedure, { className: "small" }),
-        button("Delete procedure", () => send("set_draft", { index: index(), draft: null }), {
-          className: "small danger",
-        }),
+        button(
+          "Delete procedure",
+          () => send("set_draft", { index: index(), draft: null, count: drafts().length - 1 }),
+          {
+            className: "small danger",
+          },
+        ),
       ),
     ];
   },

@@ -8,6 +8,7 @@ import {
   button,
   clock,
   counted,
+  dialog,
   group,
   guide,
   iconButton,
@@ -17,11 +18,13 @@ import {
   section,
   select,
   sentence,
+  showDialog,
 } from "./ui.js";
 
 const HOW_TO_WALK =
   "Walk slowly round the machine for ten seconds or so, as far to each side and as near as technicians will go. " +
   "Keep your hands out of view.";
+const live = /** @type {HTMLCanvasElement} */ (byId("live"));
 let [isFetchingLive, liveRevision] = [false, 0];
 
 /** @param {File} file */
@@ -35,9 +38,10 @@ async function showLivePicture() {
   const picture = await ask("film")
     .then(async (answer) => createImageBitmap(await answer.blob()))
     .catch(() => null);
-  /** @type {HTMLCanvasElement | null} */ (byId("live"))
-    ?.getContext("bitmaprenderer")
-    ?.transferFromImageBitmap(picture);
+  if (picture) {
+    Object.assign(live, { width: picture.width, height: picture.height }).getContext("2d")?.drawImage(picture, 0, 0);
+    picture.close();
+  }
   isFetchingLive = false;
 }
 
@@ -60,6 +64,23 @@ export function tracking(take) {
 }
 
 /** @param {Take} take */
+function remove({ id, title, parts }) {
+  const go = () => (dialog.close(), send("remove_take", { take: id }));
+  if (parts.length === 0) return go();
+  showDialog(`Remove ${title}?`, [
+    paragraph(
+      "",
+      `The labels of its ${counted(parts.length, "part")} go with it. Undo brings them back only until partsight ends.`,
+    ),
+    group(
+      "actions",
+      button("Keep it", () => dialog.close()),
+      button("Remove it", go, { className: "danger" }),
+    ),
+  ]);
+}
+
+/** @param {Take} take */
 function card(take) {
   const { id, frames, survey } = take;
   const tracked = survey?.tracked.reduce((sum, [isTracked, length]) => sum + (isTracked ? length : 0), 0);
@@ -76,7 +97,7 @@ function card(take) {
     group(
       "line",
       button(take.title, show, { className: "title" }),
-      iconButton("bin", `Remove ${take.title}`, () => send("remove_take", { take: id })),
+      iconButton("bin", `Remove ${take.title}`, () => remove(take)),
     ),
     frames && paragraph("quiet", `${clock(frames.seconds)}, ${counted(frames.count, "frame")}${share}`),
     tracking(take),
@@ -126,7 +147,7 @@ export const scan = {
       const problem = film.has_picture ? film.advice?.problem : "Waiting for the camera";
       return group(
         "live",
-        element("canvas", { id: "live" }),
+
         paragraph("recording", clock(film.seconds)),
         problem && element("p", { className: "advice", role: "status" }, sentence(problem)),
       );
@@ -162,7 +183,7 @@ export const scan = {
           group(
             "row",
             button("Add a recording", addRecording),
-            button("Reopen a pack", async () => openFile(await pickFile(".pack"))),
+            !app.state.pack && button("Reopen a pack", async () => openFile(await pickFile(".pack"))),
           ),
         ),
       section(

@@ -66,13 +66,13 @@ function cloudPicture({ points, colours }, see) {
   const { width, height } = canvas;
   const [picture, depths] = [new ImageData(width, height), new Float32Array(width * height).fill(Infinity)];
   const side = Math.round(
-    clamp((orbit.zoom * Math.min(canvas.clientWidth, canvas.clientHeight)) / 90, 2, 10) * devicePixelRatio,
+    clamp((orbit.zoom * Math.min(canvas.clientWidth, canvas.clientHeight)) / 60, 2, 14) * devicePixelRatio,
   );
   points.forEach((point, index) => {
     const { x, y, depth } = see(point);
     const [left, top] = [Math.round(x * devicePixelRatio), Math.round(y * devicePixelRatio)];
     if (depth <= 0 || left < 0 || top < 0 || left + side > width || top + side > height) return;
-    const colour = [...colours[index], 150];
+    const colour = [...colours[index], 120];
     for (let n = 0; n < side * side; n++) {
       const at = (top + Math.floor(n / side)) * width + left + (n % side);
       if (depth >= depths[at]) continue;

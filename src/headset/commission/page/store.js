@@ -8,7 +8,7 @@
  * @typedef {{problem: string | null, lacking: string[], coverage: number}} Advice
  * @typedef {{key: number, class: string, name: string | null, proposed_name: string | null, is_proposal: boolean,
  *   centre: Vector}} Part
- * @typedef {{problem: string | null, rows: {name: string, centre: Vector, key: number | null}[],
+ * @typedef {{problem: string | null, is_disputed?: boolean, rows: {name: string, centre: Vector, key: number | null}[],
  *   disagreements: {text: string, key: number | null, drawn: Vector | null}[]}} Fit
  * @typedef {{id: number, title: string, purpose: "teach" | "check", failure: string | null,
  *   frames: {count: number, seconds: number, width: number, height: number} | null, surveyed_frames: number,
@@ -36,7 +36,8 @@
  */
 
 /**
- * @typedef {{rect: Rect, colour: string, text?: string, isDashed?: boolean, isBold?: boolean, hasHandles?: boolean}} Mark
+ * @typedef {{rect: Rect, colour: string, text?: string, isDashed?: boolean, isBold?: boolean, hasDot?: boolean,
+ *   hasHandles?: boolean}} Mark
  * @typedef {{marks: Mark[], lines?: {spots: Spot[], colour: string}[], size?: {width: number, height: number}}} Scene
  *   One with a `size` is a drawing, with no frame behind it.
  * @typedef {object} Screen
@@ -71,6 +72,8 @@ export const app = {
   barring: "",
   /** Commands that have no answer yet. */
   unanswered: 0,
+  /** Whether typed text is waiting for another try at saving it. */
+  isUnsaved: false,
   upload: /** @type {{name: string, percent: number} | null} */ (null),
   screen: /** @type {Screen | null} */ (null),
   chosenTake: 0,

@@ -88,7 +88,7 @@ const asStroke = (path) => path.map(({ x, y }) => [x - 0.5, y - 0.5]);
 /** The selected box as a drag leaves it, if the drag took hold of it. @param {Spot} from @param {Spot} to */
 function reshaped(from, to) {
   const rect = selected()?.rect;
-  if (!rect) return null;
+  if (!rect || tool === "row") return null;
   const all = corners(rect);
   const nearest = best(all, (corner) => -apart(corner, from)) ?? all[0];
   const reach = contains(rect, from) ? Math.min(GRIP_PX / scale(), rect.width / 2, rect.height / 2) : GRIP_PX / scale();
@@ -215,13 +215,13 @@ function scene() {
     /** @returns {Mark} */ ({ part, rect }) => {
       const text = part.name ?? (part.proposed_name ? `${part.proposed_name}?` : "");
       const [mark, bold] = [
-        { rect, text, colour: colourOf(part.class), isDashed: part.is_proposal },
+        { rect, text, colour: colourOf(part.class), isDashed: part.is_proposal, hasDot: !text },
         { colour: COLOURS.target, isBold: true },
       ];
       const number = here?.type === "row" && here.keys ? here.keys.indexOf(part.key) + 1 : 0;
       if (here?.type === "part" && here.key === part.key)
         return { ...mark, ...bold, rect: here.rect ?? rect, hasHandles: true };
-      return number > 0 ? { ...mark, ...bold, isDashed: false, text: String(number) } : mark;
+      return number > 0 ? { ...mark, ...bold, isDashed: false, hasDot: false, text: String(number) } : mark;
     },
   );
   if (here?.type === "box") marks.push({ rect: here.rect, colour: COLOURS.target, isBold: true });

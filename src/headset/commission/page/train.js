@@ -9,7 +9,7 @@ import { namedBoxes } from "./marks.js";
 import { addRecording, tracking } from "./scan.js";
 import { app, asRect, changed, currentTake, lessons, shown } from "./store.js";
 import { play } from "./timeline.js";
-import { button, counted, group, guide, primary, section, sentence } from "./ui.js";
+import { button, counted, group, guide, meter, primary, section, sentence } from "./ui.js";
 
 /** As the headset says them. @type {Record<string, string>} */
 const STATES = {
@@ -33,7 +33,7 @@ function finding() {
 function nextStep() {
   const { pack, task, takes } = app.state;
   const train = (/** @type {string} */ text) =>
-    primary(text, () => send("train"), { disabled: !!task || lessons().some(({ survey }) => !survey) });
+    primary(text, () => send("train"), { disabled: lessons().some(({ survey }) => !survey) });
   const left = lessons().flatMap(({ parts }) => parts.filter((part) => part.is_proposal)).length;
   const caution =
     left > 0 &&
@@ -50,6 +50,12 @@ function nextStep() {
       ? "Scrub through the replay, and see that each name is on its own part."
       : "Replay a second recording to see the names as a technician would, and read what the check found.";
     return guide(`The pack knows ${counted(pack.parts.length, "part")}`, text);
+  } else if (task) {
+    return guide(
+      "Training",
+      "It goes on if you close this tab, and you can write the procedure meanwhile.",
+      meter(task.stage, task.percent),
+    );
   } else if (!label.isDone() && !(app.state.layout && lessons().some(({ parts }) => parts.length > 0))) {
     return guide(
       "Name some parts first",
@@ -66,7 +72,7 @@ function nextStep() {
   }
   return guide(
     "Train the pack",
-    "It learns the parts from every frame of the walk-round, and is then checked. It goes on if you close this tab.",
+    "It learns the parts from every frame of the walk-round, and is then checked.",
     caution,
     train("Train"),
   );

@@ -127,7 +127,7 @@ export const primary = (label, action, properties = {}) =>
 
 /** @param {keyof typeof ICONS} name @param {string} label @param {() => unknown} action */
 export const iconButton = (name, label, action, disabled = false) =>
-  button(icon(name), action, { className: "icon", ariaLabel: label, title: label, disabled });
+  button(icon(name), action, { className: `icon icon-${name}`, ariaLabel: label, title: label, disabled });
 
 /** @param {string} className @param {Child[]} children */
 export const group = (className, ...children) => element("div", { className }, ...children);
@@ -183,6 +183,16 @@ export const pickFile = (accept) =>
     input.onchange = () => input.files?.[0] && resolve(input.files[0]);
     input.click();
   });
+
+// What one click deletes makes room for the next, so a double click would take two.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail > 1 && event.target instanceof Element && event.target.closest(".danger, .icon-bin"))
+      event.stopPropagation();
+  },
+  true,
+);
 
 export const dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
 

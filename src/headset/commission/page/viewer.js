@@ -101,14 +101,18 @@ export function freshContext(canvas) {
 /** @param {Spot[]} spots */
 export const polyline = (spots) => new Path2D(`M${spots.map(({ x, y }) => `${x} ${y}`).join("L")}`);
 
-/** Names what there is room to name. @param {Context} context @param {Mark[]} marks in the screen's pixels */
-export function writeNames(context, marks) {
-  const field = { x: 0, y: 0, width: context.canvas.clientWidth, height: context.canvas.clientHeight };
+/** Names what there is room to name whole: half a tag may be another part's.
+ * @param {Context} context @param {Mark[]} marks in the screen's pixels @param {Spot} margin that is not drawn on */
+export function writeNames(context, marks, { x, y } = { x: 0, y: 0 }) {
+  const field = { x, y, width: context.canvas.clientWidth - 2 * x, height: context.canvas.clientHeight - 2 * y };
   const inView = marks.filter(({ rect }) => overlap(rect, field));
   const named = inView.filter(({ text }) => text).sort((a, b) => Number(b.isBold ?? 0) - Number(a.isBold ?? 0));
-  const captions = named.map(({ text = "", colour, isBold }) => ({
-    ...{ text, sizePx: NAME_PX, edge: "#0000" },
-    ...(isBold ? { ink: "#000", ground: colour } : { ink: "#fff", ground: "#10151cc8" }),
+  const captions = named.map(({ text = "" }) => ({
+    text,
+    sizePx: NAME_PX,
+    ink: "#fff",
+    ground: "#10151cc8",
+    edge: "#0000",
   }));
   const wishes = named.map(({ rect }, index) => ({
     ...{ key: captions[index].text, box: rect, isUrgent: false },
@@ -120,7 +124,10 @@ export function writeNames(context, marks) {
     [],
     field,
   );
-  places.forEach((place, index) => place && write(context, captions[index], place.label, place.isTurned));
+  places.forEach((place, index) => {
+    const ink = named[index].isBold ? named[index].colour : captions[index].ink;
+    if (place) write(context, { ...captions[index], ink }, place.label, place.isTurned);
+  });
 }
 
 /** @param {Rect} rect @returns {Rect} */
@@ -152,7 +159,11 @@ function draw() {
     if (isBold) stroke(context, outline(rect), colour, 2.5);
     else context.stroke(outline(rect));
   }
-  writeNames(context, marks);
+  // Neighbours share their edges, so only this shows that one of a row has no box.
+  for (const { rect, colour } of marks.filter(({ hasDot }) => hasDot)) {
+    stroke(context, outline(around(centreOf(rect), 3, 3)), colour, 3);
+  }
+  writeNames(context, marks, { x: Math.max(0, whole.x), y: Math.max(0, whole.y) });
   context.lineCap = "round";
   scene.lines?.forEach(({ spots, colour }) => stroke(context, polyline(spots.map(toScreen)), colour, 3));
   for (const corner of marks.filter(({ hasHandles }) => hasHandles).flatMap(({ rect }) => corners(rect))) {
