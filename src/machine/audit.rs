@@ -24,6 +24,8 @@ const MIN_EMPTY_PX: f64 = 14.0;
 /// So may one seen from further than 55° to the side.
 const MIN_EMPTY_FACING: f64 = 0.57;
 
+/// A part looks much the same from directions within 25°.
+const SAME_VIEW_COSINE: f64 = 0.9;
 /// Parts within this many sizes of one another are hidden or shown together.
 const BESIDE_SIZES: f64 = 2.5;
 
@@ -82,23 +84,36 @@ pub(super) fn audit(
         findings.look.has_depth()
             || parts.iter().zip(&scores).any(|(other, &score)| score >= FOUND_SCORE && is_beside(other))
     };
-    let part_findings = parts.iter().zip(sights).zip(&scores).map(|((part, sight), &score)| match sight {
-        _ if score >= FOUND_SCORE && sight != Sight::Covered => Finding::Found,
-        Sight::Covered => Finding::Covered,
-        Sight::Plain(rect) if holds_something(&rect) => Finding::Covered,
-        Sight::Plain(rect)
-            if score == 0.0
-                && rect.size() >= MIN_EMPTY_PX
-                && part.shape.facing().dot(&part.shape.direction_to(&eye)) >= MIN_EMPTY_FACING
-                && all.is_sharp()
-                && tallies[part.class].misses_are_rare()
-                && is_exposed(part) =>
-        {
-            Finding::Empty
+    // Edge-on or in shadow, a whole kind may escape the detector. A fellow found, or the part itself found from about
+    // here, shows that it doesn't. One of a kind has only teaching to go by.
+    let is_findable = |part: &Part, presence: &Presence| {
+        tallies[part.class].found > 0
+            || index.of_class(part.class).len() == 1
+            || presence.found_from.is_some_and(|from| from.dot(&part.shape.direction_to(&eye)) >= SAME_VIEW_COSINE)
+    };
+    for (((part, sight), &score), presence) in parts.iter().zip(sights).zip(&scores).zip(&mut *presences) {
+        let finding = match sight {
+            _ if score >= FOUND_SCORE && sight != Sight::Covered => Finding::Found,
+            Sight::Covered => Finding::Covered,
+            Sight::Plain(rect) if holds_something(&rect) => Finding::Covered,
+            Sight::Plain(rect)
+                if score == 0.0
+                    && rect.size() >= MIN_EMPTY_PX
+                    && part.shape.facing().dot(&part.shape.direction_to(&eye)) >= MIN_EMPTY_FACING
+                    && all.is_sharp()
+                    && tallies[part.class].misses_are_rare()
+                    && is_findable(part, presence)
+                    && is_exposed(part) =>
+            {
+                Finding::Empty
+            }
+            _ => Finding::Unclear,
+        };
+        if finding == Finding::Found {
+            presence.found_from = Some(part.shape.direction_to(&eye));
         }
-        _ => Finding::Unclear,
-    });
-    presences.iter_mut().zip(part_findings).for_each(|(presence, finding)| presence.note(finding));
+        presence.note(finding);
+    }
     let displaced = moved_parts(&strays, &tallies.iter().map(|tally| tally.missed as f64).collect::<Vec<_>>());
     let drift = |((hit, presence), leeway_m): ((&Option<&Sighting>, &Presence), &f64)| {
         let seen = world_from_machine

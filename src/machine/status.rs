@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::geometry::Point;
+use crate::geometry::{Point, Vector};
 
 /// Whether a part is where the layout says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,17 +40,17 @@ pub(super) struct Presence {
     /// Where its name was last put, in the machine's frame.
     pub drawn_at: Option<Point>,
     empty_looks: u8,
-    was_found: bool,
+    /// The direction that it was last found from, in the machine's frame.
+    pub found_from: Option<Vector>,
 }
 
 impl Presence {
     /// Whether it was there, and no longer seems to be.
     pub fn has_gone(&self) -> bool {
-        self.was_found && self.empty_looks > 0
+        self.found_from.is_some() && self.empty_looks > 0
     }
 
     pub fn note(&mut self, finding: Finding) {
-        self.was_found |= finding == Finding::Found;
         match finding {
             // One hit doesn't undo a run of empty looks: a hand or a tool may resemble the part.
             Finding::Found => self.empty_looks = self.empty_looks.saturating_sub(EMPTY_LOOKS / 2),
