@@ -324,6 +324,15 @@ fn a_layout_proposes_nothing_from_one_row_or_from_a_wrong_name() {
 }
 
 #[test]
+fn labels_without_tags_come_in_as_proposals_to_accept_by_class() {
+    let (mut labelling, mut images) = (Labelling::default(), DESK.walk.labels(3));
+    images.iter_mut().flat_map(|image| &mut image.labels).for_each(|label| label.part = None);
+    labelling.import(&DESK.survey, &images).unwrap();
+    assert!(labelling.parts().iter().all(|part| part.proposal.is_some()));
+    assert!(labelling.accept_class("breaker") >= 25);
+}
+
+#[test]
 fn a_label_file_comes_in_once_and_a_contradiction_is_told() {
     let (mut labelling, mut images) = (Labelling::default(), DESK.walk.labels(3));
     for _ in 0..2 {

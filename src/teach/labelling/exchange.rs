@@ -72,15 +72,17 @@ impl Labelling {
     }
 
     /// Adds the parts that `images` box, and says what couldn't be used. A part that is already there keeps its place
-    /// and its name.
+    /// and its name. Labels with no tag at all, such as a model makes, come in as proposals.
     pub fn import(&mut self, survey: &Survey, images: &[LabelledImage]) -> Result<Vec<Note>, LabelError> {
         let (mut classes, mut notes) = (labels::class_names(images)?, Vec::new());
         let walk = survey.walk_of(labelled_shots(survey, images, &mut notes)?);
+        let proposal = images.iter().flat_map(|image| &image.labels).all(|label| label.part.is_none()).then_some(0.5);
         let mut merged = self.clone();
         for lifted in lift::lift(&walk, &mut classes, survey.seed, &mut notes) {
             let drawn: Vec<_> = lifted.boxes.iter().map(|&(shot, rect)| (walk.shots[shot].number, rect)).collect();
             let pin = Pin { frame: drawn[0].0, world_from_camera: survey.tracked(drawn[0].0)? };
-            let part = Part { drawn, ..Part::new(&merged.class_for(&classes[lifted.class])?, lifted.shape, pin) };
+            let part =
+                Part { drawn, proposal, ..Part::new(&merged.class_for(&classes[lifted.class])?, lifted.shape, pin) };
             notes.extend(merged.merge(part, names::tidy(&lifted.id.unwrap_or_default())?)?);
         }
         *self = merged;
