@@ -25,10 +25,12 @@ async function startDemo(context, listen) {
   });
   /** @type {string} */
   const link = await new Promise((resolve, reject) => {
-    createInterface(board.stdout).on(
-      "line",
-      (line) => /^Headset: +https?:..127\.0\.0\.1:/.test(line) && resolve(line.split(/ +/)[1]),
-    );
+    createInterface(board.stdout).on("line", (line) => {
+      // Links with a token go to a file, since this is no terminal.
+      const text = line.startsWith("Pairing:") ? readFileSync(`${data}/pairing.txt`, "utf8") : line;
+      const found = /^Headset: +(https?:..127\.0\.0\.1:\S+)/m.exec(text);
+      if (found) resolve(found[1]);
+    });
     board.on("exit", () => reject(new Error("the demo ended")));
   });
   return { data, link };
