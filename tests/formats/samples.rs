@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use partsight::Pack;
 use partsight::discover::Finding;
-use partsight::formats::{JobStore, parse_procedure, read_discovery_model, read_findings, read_procedure};
+use partsight::formats::{JobStore, WorkFolder, parse_procedure, read_discovery_model, read_findings, read_procedure};
 use partsight::geometry::Vector;
 use partsight::job::{Action, Phase, Tracking};
 use partsight::pack::PackError;
@@ -91,4 +91,16 @@ fn discovery_s_files_open_and_are_written_as_they_were() {
 fn the_board_profile_loads() {
     let board = Board::load(&sample("board.toml")).unwrap();
     assert_eq!((board.name.as_str(), board.hot_c), ("Raspberry Pi 5", 75.0));
+}
+
+#[test]
+fn the_commissioning_project_opens() {
+    let scratch = Scratch::new();
+    let file = scratch.file("project.json", fs::read(sample("project.json")).unwrap());
+    let (project, taught) = WorkFolder::open(file.parent().unwrap()).unwrap().load().unwrap();
+    let names = project.takes[0].labelling.parts().iter().filter_map(|part| part.name.as_deref());
+    assert_eq!(Vec::from_iter(names), ["P1", "H1", "H2", "H3", "S2"]);
+    assert_eq!(project.drawing.unwrap().layout.parts.len(), 40);
+    assert_eq!(project.drafts[0].steps[0].parts, ["P1"]);
+    assert_eq!(taught.unwrap().edition, Some(project.edition));
 }

@@ -117,3 +117,10 @@ fn nonsense_is_refused_and_a_flood_or_a_huge_message_ends_only_that_connection()
     assert_eq!(huge.wait_for(&["refused"]), None);
     polite.command(start_command()).unwrap();
 }
+
+#[test]
+fn a_headset_that_was_paired_with_version_1_tokens_stays_paired() {
+    let data = tempfile::tempdir().unwrap();
+    std::fs::write(data.path().join("tokens.json"), include_str!("../data/v1/tokens.json")).unwrap();
+    assert!(token_query(&serve(&exposed(data.path())), Role::Wearer).contains("sample-wearer-"));
+}
